@@ -1,0 +1,1 @@
+sdk_dep = declare_dependency(include_directories: '.', dependencies: dependency('fmt'))

@@ -1,0 +1,99 @@
+#include "core/support/http/protocol.hpp"
+
+#include <httplib.h>
+
+#include "core/support/json.hpp"
+
+namespace catena::http {
+namespace {
+
+class MemoryStream final : public httplib::Stream {
+ public:
+  MemoryStream(std::string_view in, Buffer& out) : in_(in), out_(out) {}
+
+  bool is_readable() const override { return true; }
+  bool is_writable() const override { return true; }
+  ssize_t read(char* into, size_t size) override {
+    size = in_.copy(into, size);
+    in_.remove_prefix(size);
+    return static_cast<ssize_t>(size);
+  }
+  ssize_t write(const char* bytes, size_t size) override {
+    out_.append({bytes, size});
+    return static_cast<ssize_t>(size);
+  }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return 0; }
+
+ private:
+  std::string_view in_;
+  Buffer& out_;
+};
+
+}  // namespace
+
+class Protocol::Library final : httplib::Server {
+ public:
+  using Visit = std::function<void(const httplib::Request&, httplib::Response&)>;
+
+  Library() {
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      visit_(request, response);
+      return HandlerResponse::Handled;
+    });
+    // It would state its own limits, which do not apply.
+    set_post_routing_handler(
+        [](const httplib::Request&, httplib::Response& response) { response.headers.erase("Keep-Alive"); });
+  }
+
+  void exchange(std::string_view request_line, bool closes, Buffer& out, Visit visit) {
+    const std::string head = std::string(request_line) + "\r\n\r\n";
+    MemoryStream stream(head, out);
+    visit_ = std::move(visit);
+    bool closed = false;
+    process_request(stream, closes, closed, nullptr);
+  }
+
+ private:
+  Visit visit_;
+};
+
+Response refusal(int status, std::string_view cause) {
+  const Field error{"error", cause};
+  Response response{status, to_json(Value::map({&error, 1})) + "\n"};
+  if (status == 503) response.headers.emplace_back("Retry-After", "1");
+  return response;
+}
+
+Protocol::Protocol() : library_(std::make_unique<Library>()) {}
+Protocol::~Protocol() = default;
+
+const Target* Protocol::decode(std::string_view request_line) {
+  if (request_line != last_line_) {
+    last_line_ = request_line;
+    last_target_ = {};
+    Buffer unused;
+    library_->exchange(request_line, false, unused, [&](const httplib::Request& request, httplib::Response&) {
+      last_target_ = {request.method, request.path, {request.params.begin(), request.params.end()}};
+    });
+  }
+  return last_target_.method.empty() ? nullptr : &last_target_;
+}
+
+void Protocol::write(const Response& response, Manner manner, Buffer& out) {
+  const bool is_plain = response.status == 202 && response.json.empty() && response.headers.empty() && !manner.closes &&
+                        !manner.is_old_version;
+  if (!is_plain || accepted_.empty()) {
+    library_->exchange(manner.omits_body ? "HEAD / HTTP/1.1" : "GET / HTTP/1.1", manner.closes,
+                       is_plain ? accepted_ : out, [&](const httplib::Request&, httplib::Response& written) {
+                         written.status = response.status;
+                         if (!response.json.empty()) written.set_content(response.json, "application/json");
+                         for (const auto& [name, value] : response.headers) written.set_header(name, value);
+                         if (manner.is_old_version && !manner.closes) written.set_header("Connection", "keep-alive");
+                       });
+  }
+  if (is_plain) out.append(accepted_.view());
+}
+
+}  // namespace catena::http

@@ -1,0 +1,34 @@
+// cpp-httplib, run over memory and not sockets: it decodes request lines and writes responses.
+// Its interface changes between versions, so only protocol.cpp sees it.
+#pragma once
+
+#include <memory>
+
+#include "core/support/buffer.hpp"
+#include "core/support/http/message.hpp"
+
+namespace catena::http {
+
+/// For one thread. Senders repeat themselves, so the last request line and the plain 202 are remembered.
+class Protocol {
+ public:
+  Protocol();
+  ~Protocol();
+
+  /// Valid until the next call; nullptr if the line is malformed.
+  const Target* decode(std::string_view request_line);
+
+  struct Manner {
+    bool closes, is_old_version, omits_body;
+  };
+  void write(const Response& response, Manner manner, Buffer& out);
+
+ private:
+  class Library;
+  std::unique_ptr<Library> library_;
+  std::string last_line_;
+  Target last_target_;
+  Buffer accepted_;
+};
+
+}  // namespace catena::http
