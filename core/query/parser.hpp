@@ -1,0 +1,31 @@
+// A recursive-descent parser for SiddhiQL 5.1. It knows only syntax.
+#pragma once
+
+#include "core/query/cursor.hpp"
+
+namespace catena::query {
+
+/// Reports the first mistake of each statement, and goes on with the next.
+syntax::App parse_app(const SourcePtr& source, const Lookup& properties, Report& report);
+
+// The parts of the grammar. Each throws Mistakes.
+
+// parse_expression.cpp
+syntax::Expression parse_expression(Cursor& in);
+syntax::Expression parse_call(Cursor& in);
+syntax::Expression parse_attribute(Cursor& in);
+int64_t parse_count(Cursor& in);
+bool at_duration(const Cursor& in);
+Time parse_duration(Cursor& in);
+
+// parse_input.cpp
+syntax::Name parse_stream_name(Cursor& in);
+syntax::StreamInput parse_stream_input(Cursor& in);
+decltype(syntax::Query::input) parse_input(Cursor& in);
+
+// parse_query.cpp
+syntax::Selection parse_selection(Cursor& in);
+std::optional<EventKinds> parse_event_kinds(Cursor& in);
+syntax::Query parse_query(Cursor& in);
+
+}  // namespace catena::query
