@@ -1,0 +1,148 @@
+// Aggregates that are a few running totals.
+#include <cmath>
+
+#include "core/engine/aggregates/aggregate.hpp"
+
+namespace catena::engine {
+namespace {
+
+using namespace query;
+
+struct Count {
+  using Input = bool;
+  int64_t count = 0;
+
+  static Column prepare(const Column& /*argument*/, size_t size, Arena& arena) {
+    return tabulate(size, arena, [](size_t) { return true; });
+  }
+  void add(bool /*unused*/) { ++count; }
+  void remove(bool /*unused*/) { --count; }
+  bool is_empty() const { return count == 0; }
+  std::optional<int64_t> result(Arena& /*arena*/) const { return count; }
+  void persist(auto& archive) { archive(count); }
+};
+
+struct IntegerSum {
+  using Input = int64_t;
+  uint64_t sum = 0;  // wraps around, as in Java
+  int64_t count = 0;
+
+  void add(int64_t value) { sum += value, ++count; }
+  void remove(int64_t value) { sum -= value, --count; }
+  bool is_empty() const { return count == 0; }
+  std::optional<int64_t> result(Arena& /*arena*/) const {
+    return is_empty() ? std::nullopt : std::optional(static_cast<int64_t>(sum));
+  }
+  void persist(auto& archive) { archive(sum, count); }
+};
+
+// A sum that keeps what rounding drops (Knuth's two-sum), so that a huge value leaves no trace once it has expired.
+struct PreciseSum {
+  double rounded = 0, dropped = 0;
+
+  void add(double value) {
+    const double sum = rounded + value, part = sum - rounded;
+    dropped += (rounded - (sum - part)) + (value - part);
+    rounded = sum;
+  }
+  double value() const { return std::isfinite(rounded) ? rounded + dropped : rounded; }
+  void persist(auto& archive) { archive(rounded, dropped); }
+};
+
+struct RealSum {
+  using Input = double;
+  PreciseSum sum;
+  int64_t count = 0;
+
+  void add(double value) { sum.add(value), ++count; }
+  void remove(double value) {
+    sum.add(-value);
+    if (--count == 0) sum = {};
+  }
+  bool is_empty() const { return count == 0; }
+  std::optional<double> result(Arena& /*arena*/) const {
+    return is_empty() ? std::nullopt : std::optional(sum.value());
+  }
+  void persist(auto& archive) { archive(sum, count); }
+};
+
+struct Average : RealSum {
+  double mean() const { return is_empty() ? 0 : sum.value() / static_cast<double>(count); }
+  std::optional<double> result(Arena& /*arena*/) const { return is_empty() ? std::nullopt : std::optional(mean()); }
+};
+
+// Welford's method, which also runs backwards.
+struct StandardDeviation {
+  using Input = double;
+  Average average;
+  PreciseSum squares;
+
+  void add(double value) {
+    const double before = average.mean();
+    average.add(value);
+    if (average.count > 1) squares.add((value - before) * (value - average.mean()));
+  }
+  void remove(double value) {
+    const double before = average.mean();
+    average.remove(value);
+    squares.add((before - value) * (value - average.mean()));
+    if (average.count <= 1) squares = {};
+  }
+  bool is_empty() const { return average.is_empty(); }
+  std::optional<double> result(Arena& /*arena*/) const {
+    if (is_empty()) return std::nullopt;
+    return std::sqrt(std::max(squares.value(), 0.0) / static_cast<double>(average.count));
+  }
+  void persist(auto& archive) { archive(average, squares); }
+};
+
+template <bool needs_all>
+struct Vote {
+  using Input = bool;
+  int64_t ayes = 0, noes = 0;
+
+  void add(bool value) { ++(value ? ayes : noes); }
+  void remove(bool value) { --(value ? ayes : noes); }
+  bool is_empty() const { return ayes == 0 && noes == 0; }
+  std::optional<bool> result(Arena& /*arena*/) const { return ayes > 0 && !(needs_all && noes > 0); }
+  void persist(auto& archive) { archive(ayes, noes); }
+};
+
+void resolve_sum(Expr& call) {
+  call.type = is_integer(call.operands[0].type) ? Type::int64 : Type::float64;
+  widen(call.operands[0], call.type);
+}
+
+void resolve_real(Expr& call) {
+  call.type = Type::float64;
+  widen(call.operands[0], call.type);
+}
+
+std::unique_ptr<Aggregate> make_sum(const Expr& call, Keyspace& groups, bool removes) {
+  return (is_integer(call.type) ? AggregateOf<IntegerSum>::make : AggregateOf<RealSum>::make)(call, groups, removes);
+}
+
+}  // namespace
+
+void declare_totals(Catalog& catalog) {
+  constexpr auto aggregate = Declaration::aggregate;
+  static const AggregateType types[] = {
+      {{aggregate,
+        "count",
+        "The number of events.",
+        {{"ignored", takes::any, Parameter::optional}},
+        returns<Type::int64>},
+       AggregateOf<Count>::make},
+      {{aggregate, "sum", "The total, as a long or a double.", {{"value", takes::number}}, resolve_sum}, make_sum},
+      {{aggregate, "avg", "The mean.", {{"value", takes::number}}, resolve_real}, AggregateOf<Average>::make},
+      {{aggregate, "stdDev", "The standard deviation of the population.", {{"value", takes::number}}, resolve_real},
+       AggregateOf<StandardDeviation>::make},
+      {{aggregate, "and", "Whether all are true.", {{"value", takes::boolean}}, returns<Type::boolean>},
+       AggregateOf<Vote<true>>::make},
+      {{aggregate, "or", "Whether any is true.", {{"value", takes::boolean}}, returns<Type::boolean>},
+       AggregateOf<Vote<false>>::make},
+  };
+  declare_all(types, catalog);
+}
+
+}  // namespace catena::engine

@@ -1,0 +1,56 @@
+// The first half of `select`: finds each row's group, and adds a column for each aggregate.
+#pragma once
+
+#include "core/engine/aggregates/aggregate.hpp"
+#include "core/engine/evaluate.hpp"
+
+namespace catena::engine {
+
+/// Its output has the columns that query::Selection describes, and then one of each row's group.
+class Aggregator final : public Operator {
+ public:
+  struct Input {
+    bool has_expired, has_resets;
+  };
+  struct Entry {
+    const Expr* call;
+    const AggregateType* type;
+    std::unique_ptr<Aggregate> aggregate;
+    bool is_rebuilding = false;
+  };
+
+  /// `groups` is `partition` itself if there is no `group by`.
+  Aggregator(Context& context, const query::Selection& selection, Site site, Keyspace& partition, Keyspace& groups,
+             Input input);
+
+  void push(const Batch& input) override;
+  /// After state has been loaded.
+  void find_groups_to_reset();
+
+  std::vector<Entry> entries;
+
+ private:
+  // A reset clears the groups that its partition key has touched since the last one.
+  struct Touched {
+    std::vector<Slot> groups;
+    bool is_empty() const { return groups.empty(); }
+  };
+  struct Mark {
+    bool is_touched = false;
+    bool is_empty() const { return !is_touched; }
+  };
+
+  const Slot* find_groups(const Batch& batch, std::span<const Column> key_columns);
+  void run(const Batch& batch, const Slot* groups, std::span<Aggregate::Work> work);
+  void touch(Slot partition_slot, Slot group);
+  void reset(Slot partition_slot);
+
+  const query::Selection& selection_;
+  Site site_;
+  Keyspace &partition_, &groups_;
+  std::optional<SlotStates<Touched>> touched_;
+  std::optional<SlotStates<Mark>> marks_;
+  bool has_resets_;
+};
+
+}  // namespace catena::engine

@@ -1,0 +1,221 @@
+#include "core/engine/app.hpp"
+
+#include <numeric>
+#include <random>
+
+#include "core/engine/event_buffer.hpp"
+#include "core/engine/persistence.hpp"
+#include "core/query/compile.hpp"
+#include "core/support/log.hpp"
+
+namespace catena {
+namespace {
+
+// Small enough for a batch's columns to stay in cache.
+constexpr size_t batch_size = 1024;
+
+constexpr auto ascending = [] {
+  std::array<uint32_t, batch_size> numbers{};
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}();
+
+query::Plan compile(const SourcePtr& source, const Lookup& properties, Report& report) {
+  const Lookup none = [](std::string_view name, const Span& at) -> std::string {
+    throw Mistakes(at, fmt::format("the property '{}' is not defined", name));
+  };
+  query::Plan plan = query::compile(source, properties ? properties : none, engine::builtins(), report);
+  report.throw_errors();
+  return plan;
+}
+
+}  // namespace
+
+struct App::Impl {
+  Impl(const SourcePtr& source, const Lookup& properties)
+      : plan(compile(source, properties, report)), graph(plan, context), buffers(plan.streams.size()) {}
+
+  size_t find_stream(std::string_view name) const {
+    const auto found = std::ranges::find(plan.streams, name, &query::Stream::name);
+    if (found == plan.streams.end() || found->partition) throw Error("there is no stream {}", quote(name));
+    return found - plan.streams.begin();
+  }
+
+  engine::Persistence& persistence() {
+    return lazy_persistence ? *lazy_persistence : lazy_persistence.emplace(plan, graph, context);
+  }
+
+  void require_idle() const {
+    if (is_running) throw std::logic_error("an App was used from its own callback, or after a callback threw");
+  }
+
+  template <class Work>
+  void step(Work work) {
+    require_idle();
+    is_running = has_run = true;
+    work();
+    graph.tidy();
+    context.arena.clear();
+    is_running = false;
+  }
+
+  void advance_to(Time time) {
+    while (context.timers.next() <= time && context.timers.next() != never) {
+      context.now = context.timers.next();
+      step([&] { context.timers.fire_next(); });
+    }
+    context.now = std::max(context.now, std::min(time, never - 1));
+  }
+
+  // An event may set a timer for the very next millisecond, so with timers a batch is cut wherever time moves on.
+  size_t end_of_step(const Events& events, size_t begin) const {
+    const size_t limit = std::min(events.size, begin + batch_size);
+    if (!context.timers.are_used()) return limit;
+    return std::find_if(events.times + begin + 1, events.times + limit, [&](Time time) { return time > context.now; }) -
+           events.times;
+  }
+
+  void run(size_t stream, const Events& events) {
+    const engine::Batch all{{events.size, events.columns, events.times}};
+    for (size_t begin = 0, end = 0; begin < events.size; begin = end) {
+      advance_to(events.times[begin]);
+      end = end_of_step(events, begin);
+      step([&] {
+        engine::Batch batch = end - begin == all.size ? all : all.slice(begin, end, context.arena);
+        batch.origins = ascending.data();
+        batch.clock = engine::tabulate(
+            batch.size, context.arena,
+            [now = context.now, times = batch.times](size_t row) mutable { return now = std::max(now, times[row]); });
+        context.now = std::min(batch.clock[batch.size - 1], never - 1);
+        graph.streams[stream]->push(batch);
+      });
+    }
+  }
+
+  void flush() {
+    require_idle();
+    if (!buffered) return;
+    EventBuffer& buffer = *buffers[*buffered];
+    run(*buffered, buffer.events());
+    buffer.clear();
+    buffered.reset();
+  }
+
+  Report report;
+  const query::Plan plan;
+  engine::Context context;
+  engine::Graph graph;
+  std::optional<engine::Persistence> lazy_persistence;
+  std::vector<std::unique_ptr<EventBuffer>> buffers;  // by stream
+  std::optional<size_t> buffered;
+  log::Throttle failures;
+  bool is_running = false, has_run = false;
+};
+
+void App::Input::send(Time time, std::span<const Value> values) const {
+  app_->require_idle();
+  if (app_->buffered != stream_) app_->flush();
+  std::unique_ptr<EventBuffer>& buffer = app_->buffers[stream_];
+  if (!buffer) buffer = std::make_unique<EventBuffer>(app_->plan.streams[stream_].schema);
+  buffer->add(time, values);
+  buffer->own_last();
+  app_->buffered = stream_;
+  if (buffer->size() == batch_size) app_->flush();
+}
+
+void App::Input::send(const Events& events) const {
+  const query::Stream& stream = app_->plan.streams[stream_];
+  if (!std::ranges::equal(events.columns, stream.schema, {}, &Column::type, &Attribute::type)) {
+    throw Error("the columns do not have the types of {} {}", stream.name, describe(stream.schema));
+  }
+  if (events.size > 0 && !events.times) throw Error("the events have no times");
+  app_->flush();
+  app_->run(stream_, events);
+}
+
+App::App(std::string_view text, const Lookup& properties) : App(make_source("app", text), properties) {}
+
+App::App(const SourcePtr& source, const Lookup& properties) : impl_(std::make_unique<Impl>(source, properties)) {
+  reseed();
+  on_failure([&failures = impl_->failures](const Failure& failure) {
+    failures.warn(fmt::format("{} left out an event: {}", failure.where, failure.cause));
+  });
+}
+
+App::App(App&& other) noexcept = default;
+App& App::operator=(App&& other) noexcept = default;
+App::~App() = default;
+
+const query::Plan& App::plan() const { return impl_->plan; }
+const std::vector<Diagnostic>& App::warnings() const { return impl_->report.warnings(); }
+const Schema& App::schema(std::string_view stream) const { return plan().streams[impl_->find_stream(stream)].schema; }
+App::Input App::input(std::string_view stream) { return {impl_.get(), impl_->find_stream(stream)}; }
+
+void App::on_stream(std::string_view stream, EventCallback callback) {
+  impl_->graph.streams[impl_->find_stream(stream)]->callbacks.push_back(std::move(callback));
+}
+
+void App::on_insert(std::string_view stream, const EventCallback& callback) {
+  const size_t target = impl_->find_stream(stream);
+  for (size_t i = 0; i < plan().queries.size(); ++i) {
+    if (plan().queries[i].output == target) impl_->graph.queries[i].projector->callbacks.push_back(callback);
+  }
+}
+
+void App::on_query(std::string_view query, EventCallback callback) {
+  const auto found = std::ranges::find(plan().queries, query, &query::Query::name);
+  if (query.empty() || found == plan().queries.end()) throw Error("there is no query named {}", quote(query));
+  impl_->graph.queries[found - plan().queries.begin()].projector->callbacks.push_back(std::move(callback));
+}
+
+void App::on_failure(std::function<void(const Failure&)> callback) { impl_->context.on_failure = std::move(callback); }
+
+void App::flush() { impl_->flush(); }
+
+void App::advance_to(Time time) {
+  flush();
+  impl_->advance_to(time);
+}
+
+Time App::now() const { return impl_->context.now; }
+Time App::next_timer() const { return impl_->context.timers.next(); }
+
+state::Snapshot App::save() {
+  flush();
+  return impl_->persistence().save();
+}
+
+std::vector<state::Change> App::plan_restore(const state::Snapshot& snapshot,
+                                             const std::vector<std::string>& resets) const {
+  return state::plan_migration(snapshot, impl_->persistence().outline(), resets).changes;
+}
+
+void App::refuse_conflicts(const std::vector<state::Change>& changes) const {
+  Report conflicts;
+  for (const state::Change& change : changes) {
+    if (change.verb != state::Change::conflict) continue;
+    conflicts.error(
+        plan().queries[change.position].at,
+        fmt::format("this edit would discard the state of {} in '{}': {}", change.element, change.query, change.reason),
+        fmt::format("undo it, or start the query afresh with --reset '{}'", change.query));
+  }
+  conflicts.throw_errors();
+}
+
+std::vector<state::Change> App::restore(const state::Snapshot& snapshot, const std::vector<std::string>& resets) {
+  if (impl_->has_run || impl_->buffered) throw std::logic_error("only a new App can be restored");
+  const std::vector<state::SavedQuery>& outline = impl_->persistence().outline();
+  state::Migration migration = state::plan_migration(snapshot, outline, resets);
+  std::vector<state::Change> changes = std::move(migration.changes);
+  refuse_conflicts(changes);
+  impl_->step([&] { impl_->persistence().restore(snapshot, std::move(migration)); });
+  return changes;
+}
+
+void App::reseed() {
+  std::random_device entropy;
+  impl_->context.random_seed = std::uniform_int_distribution<uint64_t>()(entropy);
+  impl_->context.random_draws = std::uniform_int_distribution<uint64_t>()(entropy);
+}
+
+}  // namespace catena

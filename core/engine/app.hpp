@@ -1,0 +1,83 @@
+// The correlator as a library: one SiddhiQL app, run on the caller's thread. docs/embedding.md is the guide.
+#pragma once
+
+#include <memory>
+
+#include "core/engine/events.hpp"
+#include "core/query/plan.hpp"
+#include "core/state/checkpoint.hpp"
+#include "core/state/migration.hpp"
+#include "core/support/placeholders.hpp"
+
+namespace catena {
+
+/// For one thread at a time. It reads no clock: time moves only with the events and with advance_to().
+/// A callback must not call back into its App. If a callback throws, the App refuses all further use.
+class App {
+  struct Impl;
+
+ public:
+  /// The way into one stream. Valid for as long as the App.
+  class Input {
+   public:
+    /// Copies one event into a batch, which runs when it is full or on flush(). Throws an Error for a bad value.
+    void send(Time time, std::span<const Value> values) const;
+    void send(Time time, std::initializer_list<Value> values) const { send(time, std::span(values)); }
+    /// Runs the events now. The columns are borrowed, and must have the stream's types.
+    void send(const Events& events) const;
+
+   private:
+    friend class App;
+    Input(Impl* app, size_t stream) : app_(app), stream_(stream) {}
+
+    Impl* app_;
+    size_t stream_;
+  };
+
+  /// Throws Mistakes. `properties` gives the values of ${name}.
+  explicit App(std::string_view text, const Lookup& properties = {});
+  App(const SourcePtr& source, const Lookup& properties);
+  App(App&& other) noexcept;
+  App& operator=(App&& other) noexcept;
+  ~App();
+
+  const query::Plan& plan() const;
+  const std::vector<Diagnostic>& warnings() const;
+
+  // These throw an Error if there is no such stream or query.
+  const Schema& schema(std::string_view stream) const;
+  Input input(std::string_view stream);
+  /// Every event of the stream, whether sent or inserted.
+  void on_stream(std::string_view stream, EventCallback callback);
+  /// Only those that queries insert.
+  void on_insert(std::string_view stream, const EventCallback& callback);
+  /// The output of the query with this @info(name = ...), with expired events marked as such.
+  void on_query(std::string_view query, EventCallback callback);
+  /// By default, failures are logged to standard error.
+  void on_failure(std::function<void(const Failure&)> callback);
+
+  void flush();
+  /// Flushes, then fires each timer that is due by `time`. The clock never goes back.
+  void advance_to(Time time);
+  Time now() const;
+  /// When advance_to() may next have something to do, or `never`.
+  Time next_timer() const;
+
+  /// Flushes, and copies the state. state::to_bytes() turns the result into bytes.
+  state::Snapshot save();
+  /// What restore() would do. Queries labelled as in `resets` start empty.
+  std::vector<state::Change> plan_restore(const state::Snapshot& snapshot,
+                                          const std::vector<std::string>& resets = {}) const;
+  /// Throws the Mistakes that restore() would for these changes, if any.
+  void refuse_conflicts(const std::vector<state::Change>& changes) const;
+  /// Loads a snapshot, perhaps of an earlier version of the app, before any event is sent.
+  /// Throws Mistakes, and loads nothing, if that would discard the state of something that is still there.
+  std::vector<state::Change> restore(const state::Snapshot& snapshot, const std::vector<std::string>& resets = {});
+  /// A restored app draws the same UUIDs that the saved one would have, until this is called.
+  void reseed();
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace catena

@@ -1,0 +1,62 @@
+// What operators pass to each other. A batch points into the arena or the caller's columns, never into state.
+#pragma once
+
+#include "core/engine/events.hpp"
+
+namespace catena::engine {
+
+/// Where the state of one key is, in each element that shares its Keyspace. Slots are never saved.
+using Slot = uint32_t;
+using Rows = std::span<const uint32_t>;
+/// Which columns something still needs. The others have no values, and cost nothing to carry.
+using ColumnSet = std::vector<bool>;
+
+struct Batch : Events {
+  const Slot* slots = nullptr;  // nullptr outside a partition
+  /// Neighbours with the same number form a chunk, which is what Siddhi would pass on in one call.
+  /// nullptr if each row is a chunk of its own.
+  const uint32_t* chunks = nullptr;
+
+  Slot slot(size_t row) const { return slots ? slots[row] : 0; }
+  bool starts_chunk(size_t row) const { return !chunks || row == 0 || chunks[row] != chunks[row - 1]; }
+  size_t end_of_chunk(size_t row) const {
+    while (++row < size && !starts_chunk(row)) continue;
+    return row;
+  }
+
+  Batch slice(size_t begin, size_t end, Arena& arena) const;
+  /// Rows may repeat, and may be in any order within a chunk.
+  Batch select(Rows rows, Arena& arena) const;
+  Batch keeping(const ColumnSet& needed, Arena& arena) const;
+  /// Makes room for `count` columns in all, and returns them to be filled in.
+  std::span<Column> extend(size_t count, Arena& arena);
+};
+
+template <class T>
+T* gather(const T* cells, Rows rows, Arena& arena) {
+  if (!cells) return nullptr;
+  T* const result = arena.allocate<T>(rows.size()).data();
+  for (size_t i = 0; i < rows.size(); ++i) result[i] = cells[rows[i]];
+  return result;
+}
+
+/// An array of `function(row)`.
+template <class Function>
+auto tabulate(size_t size, Arena& arena, Function function) {
+  auto* __restrict const result = arena.allocate<decltype(function(size_t{}))>(size).data();
+  for (size_t row = 0; row < size; ++row) result[row] = function(row);
+  return result;
+}
+
+template <class Test>
+std::span<uint32_t> rows_where(size_t size, Arena& arena, Test test) {
+  const auto rows = arena.allocate<uint32_t>(size);
+  size_t count = 0;
+  for (size_t row = 0; row < size; ++row) {
+    rows[count] = static_cast<uint32_t>(row);
+    count += test(row) ? 1 : 0;
+  }
+  return rows.first(count);
+}
+
+}  // namespace catena::engine

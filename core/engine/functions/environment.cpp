@@ -1,0 +1,55 @@
+// Functions of time and chance. Both are inputs to the app, so a replay gives the same results.
+#include <xxhash.h>
+
+#include "core/engine/builtins.hpp"
+#include "core/engine/evaluate.hpp"
+
+namespace catena::engine {
+namespace {
+
+using namespace query;
+
+Column event_timestamp(const Expr& /*call*/, Evaluator& e) { return e.batch.times; }
+
+Column current_time(const Expr& /*call*/, Evaluator& e) {
+  return e.each_row([&](size_t row) { return e.batch.produced_at(row); });
+}
+
+Column uuid(const Expr& /*call*/, Evaluator& e) {
+  return e.each_row([&](size_t) {
+    const uint64_t draw = e.context.random_draws++;
+    const auto [low, high] = XXH3_128bits_withSeed(&draw, sizeof draw, e.context.random_seed);
+    char* const text = e.arena.allocate<char>(36).data();
+    return std::string_view(
+        text, fmt::format_to(text, "{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32, (high >> 16) & 0xFFFF,
+                             high & 0xFFF, 0x8000 | low >> 50, low & 0xFFFF'FFFF'FFFF));
+  });
+}
+
+}  // namespace
+
+void declare_environment(Catalog& catalog) {
+  static const Function functions[] = {
+      {{Function::function,
+        "eventTimestamp",
+        "The event's time, in milliseconds since 1970.",
+        {},
+        returns<Type::int64>},
+       event_timestamp},
+      {{Function::function,
+        "currentTimeMillis",
+        "The app's time, in milliseconds since 1970.",
+        {},
+        returns<Type::int64>},
+       current_time},
+      {{Function::function,
+        "UUID",
+        "A new version 4 UUID: unique, but not fit to be a secret.",
+        {},
+        returns<Type::string>},
+       uuid},
+  };
+  declare_all(functions, catalog);
+}
+
+}  // namespace catena::engine

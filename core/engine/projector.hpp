@@ -1,0 +1,31 @@
+// The second half of `select`: works out the outputs, and applies `having`, `order by`, `offset` and `limit`.
+#pragma once
+
+#include "core/engine/evaluate.hpp"
+
+namespace catena::engine {
+
+class Projector final : public Operator {
+ public:
+  Projector(Context& context, const query::Selection& selection, Site site);
+
+  /// Over all the columns that it is given.
+  const ColumnSet& needed() const { return needed_; }
+  void push(const Batch& input) override;
+
+  std::vector<EventCallback> callbacks;
+
+ private:
+  std::span<uint32_t> last_of_each_group(const Batch& batch, std::span<uint32_t> rows);
+  std::span<uint32_t> rank(const Batch& batch, std::span<uint32_t> rows) const;
+  bool comes_before(const Batch& batch, uint32_t a, uint32_t b) const;
+
+  const query::Selection& selection_;
+  Site site_;
+  bool summarises_;  // a chunk gives one row for each group
+  bool ranks_;
+  ColumnSet needed_;
+  std::vector<uint32_t> place_of_group_;
+};
+
+}  // namespace catena::engine

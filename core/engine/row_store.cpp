@@ -1,0 +1,138 @@
+#include "core/engine/row_store.hpp"
+
+#include "core/engine/stored_text.hpp"
+
+namespace catena::engine {
+namespace {
+
+size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+std::string_view copy_out(const StoredText& text, Arena& arena) {
+  // Copying all 16 bytes is quicker than copying an unknown few.
+  return text.is_in_place() ? (arena.allocate<StoredText>(1)[0] = text).view() : arena.copy(text.view());
+}
+
+}  // namespace
+
+RowStore::RowStore(Schema schema) : schema_(std::move(schema)), has_had_nulls_(schema_.size()) {
+  static_assert(sizeof(StoredText) == sizeof(std::string_view) && sizeof(StoredText) == sizeof(Value));
+  width_ = nulls_offset + schema_.size();
+  for (const Attribute& attribute : schema_) {
+    const size_t width = width_of(attribute.type);
+    offsets_.push_back(round_up(width_, std::min<size_t>(width, 8)));
+    width_ = offsets_.back() + width;
+  }
+  width_ = round_up(width_, 8);
+  const RowId blank = allocate();
+  for (size_t i = 0; i < schema_.size(); ++i) cell<bool>(blank, nulls_offset + i) = true;
+}
+
+RowStore::~RowStore() {
+  for (size_t i = 0; i < schema_.size(); ++i) {
+    for (RowId row = 0; is_text(i) && row < bytes_.size() / width_; ++row) cell<StoredText>(row, offsets_[i]).release();
+  }
+}
+
+RowId RowStore::allocate() {
+  if (free_.empty()) {
+    std::memset(bytes_.room(width_), 0, width_);
+    bytes_.commit(width_);
+    return static_cast<RowId>(bytes_.size() / width_ - 1);
+  }
+  const RowId row = free_.back();
+  free_.pop_back();
+  return row;
+}
+
+const RowId* RowStore::add(const Batch& batch, Arena& arena) {
+  const RowId* rows = tabulate(batch.size, arena, [&](size_t) { return allocate(); });
+  const auto scatter = [&](size_t offset, auto value_of) {
+    char* const base = bytes_.data() + offset;
+    for (size_t i = 0, size = batch.size, width = width_; i < size; ++i)
+      *reinterpret_cast<decltype(value_of(i))*>(base + rows[i] * width) = value_of(i);
+  };
+  scatter(time_offset, [times = batch.times](size_t i) { return times[i]; });
+  for (size_t c = 0; c < schema_.size(); ++c) {
+    const Column column = batch.columns[c];
+    if (column.nulls) has_had_nulls_[c] = true;
+    if (has_had_nulls_[c]) scatter(nulls_offset + c, [column](size_t i) { return column.is_null(i); });
+    with_type(column.type, [&]<class T>(T) {
+      scatter(offsets_[c], [&arena, cells = column.as<T>()](size_t i) {
+        if constexpr (std::same_as<T, Value>) return StoredText(encode(cells[i], arena));
+        if constexpr (std::same_as<T, std::string_view>) return StoredText(cells[i]);
+        if constexpr (std::is_arithmetic_v<T>) return cells[i];
+      });
+    });
+  }
+  return rows;
+}
+
+void RowStore::release(std::span<const RowId> rows) {
+  for (size_t c = 0; c < schema_.size(); ++c) {
+    for (size_t i = 0; is_text(c) && i < rows.size(); ++i) cell<StoredText>(rows[i], offsets_[c]).release();
+  }
+  free_.insert(free_.end(), rows.begin(), rows.end());
+}
+
+std::span<const Column> RowStore::read(std::span<const RowId> rows, const ColumnSet& needed, Arena& arena) const {
+  const auto read_column = [&](size_t c) {
+    if (!needed[c]) return Column();
+    const auto is_null = [&](size_t i) { return cell<bool>(rows[i], nulls_offset + c); };
+    const bool* nulls = has_had_nulls_[c] ? tabulate(rows.size(), arena, is_null) : nullptr;
+    return with_type(schema_[c].type, [&]<class T>(T) {
+      return Column(tabulate(rows.size(), arena,
+                             [&, offset = offsets_[c]](size_t i) -> T {
+                               if constexpr (std::is_arithmetic_v<T>) {
+                                 return cell<T>(rows[i], offset);
+                               } else {
+                                 const std::string_view text = copy_out(cell<StoredText>(rows[i], offset), arena);
+                                 if constexpr (std::same_as<T, Value>)
+                                   return text.empty() ? Value() : Decoder(text).value(arena);
+                                 return text;
+                               }
+                             }),
+                    nulls);
+    });
+  };
+  return {tabulate(schema_.size(), arena, read_column), schema_.size()};
+}
+
+void RowStore::persist(const RowQueue& queue, Encoder& archive) const {
+  archive.count(queue.size);
+  for (RowQueue rest = queue; rest.size > 0;) {
+    const RowId row = pop(rest);
+    archive(time(row));
+    for (size_t c = 0; c < schema_.size(); ++c) {
+      archive(cell<bool>(row, nulls_offset + c));
+      if (is_text(c)) archive(cell<StoredText>(row, offsets_[c]).view());
+      if (!is_text(c)) archive.raw(&cell<char>(row, offsets_[c]), width_of(schema_[c].type));
+    }
+  }
+}
+
+void RowStore::expect_columns(const Schema& saved) {
+  saved_columns_.clear();
+  for (const auto& [name, type] : saved) saved_columns_.emplace_back(type, find_attribute(schema_, name));
+  for (size_t c = 0; c < schema_.size(); ++c) has_had_nulls_[c] = !find_attribute(saved, schema_[c].name);
+}
+
+void RowStore::persist(RowQueue& queue, Decoder& archive) {
+  for (size_t left = archive.length(); left > 0; --left) {
+    const RowId row = allocate();
+    std::memcpy(&cell<char>(row, 0), &cell<char>(0, 0), width_);
+    archive(cell<Time>(row, time_offset));
+    for (const auto& [type, column] : saved_columns_) {
+      const bool is_null = archive.read<uint8_t>() != 0;
+      const std::string_view bytes =
+          type >= Type::string ? archive.read<std::string_view>() : archive.raw(width_of(type));
+      if (!column) continue;
+      cell<bool>(row, nulls_offset + *column) = is_null;
+      if (is_null) has_had_nulls_[*column] = true;
+      if (is_text(*column)) cell<StoredText>(row, offsets_[*column]) = StoredText(bytes);
+      if (!is_text(*column)) std::memcpy(&cell<char>(row, offsets_[*column]), bytes.data(), bytes.size());
+    }
+    push(queue, row);
+  }
+}
+
+}  // namespace catena::engine

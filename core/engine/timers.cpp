@@ -1,0 +1,24 @@
+#include "core/engine/timers.hpp"
+
+namespace catena::engine {
+
+Alarms::Alarms(Timers& timers, Keyspace& keys, Ring ring)
+    : timers_(timers), keys_(keys), number_(timers.owners_.size()), ring_(std::move(ring)), pending_(keys) {
+  timers.owners_.push_back(this);
+}
+
+void Timers::fire_next() {
+  const Entry first = queue_.top();
+  Alarms& alarms = *owners_[first.owner];
+  ringing_.clear();
+  for (; !queue_.empty() && queue_.top().due == first.due && queue_.top().owner == first.owner; queue_.pop()) {
+    Time& due = alarms.pending_[queue_.top().slot].due;
+    if (due != first.due) continue;  // an earlier one took its place
+    due = never;
+    ringing_.push_back(queue_.top().slot);
+  }
+  std::ranges::sort(ringing_, {}, [&](Slot slot) { return alarms.keys_.table().key(slot); });
+  alarms.ring_(ringing_);
+}
+
+}  // namespace catena::engine

@@ -1,0 +1,5 @@
+subdir('sdk')
+subdir('support')
+subdir('query')
+subdir('state')
+subdir('engine')

@@ -1,0 +1,3 @@
+state_lib = static_library('catena-state',
+  'checkpoint.cpp', 'folder.cpp', 'journal.cpp', 'log.cpp', 'migration.cpp', 'outbox.cpp',
+  dependencies: [support_dep, xxhash_dep])

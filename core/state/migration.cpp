@@ -1,0 +1,194 @@
+#include "core/state/migration.hpp"
+
+#include <tuple>
+
+namespace catena::state {
+namespace {
+
+using Role = SavedElement::Role;
+
+const SavedElement* window_of(const SavedQuery& query) {
+  const auto found = std::ranges::find(query.elements, Role::window, &SavedElement::role);
+  return found == query.elements.end() ? nullptr : &*found;
+}
+
+std::string retyped_column(const Schema& before, const Schema& after) {
+  for (const auto& [name, type] : after) {
+    const auto old = find_attribute(before, name);
+    if (old && before[*old].type != type)
+      return fmt::format("'{}' was {} and is now {}", name, name_of(before[*old].type), name_of(type));
+  }
+  return {};
+}
+
+std::string changed(std::string_view what, const std::string& before, const std::string& after) {
+  if (before == after) return {};
+  return fmt::format("its {} was {} and is now {}", what, before.empty() ? "none" : before,
+                     after.empty() ? "none" : after);
+}
+
+bool continues(const SavedElement& old, const SavedElement& wanted) {
+  const bool same_columns =
+      wanted.role == Role::window ? retyped_column(old.columns, wanted.columns).empty() : old.columns == wanted.columns;
+  return same_columns && std::tie(old.role, old.name, old.grouping, old.variant) ==
+                             std::tie(wanted.role, wanted.name, wanted.grouping, wanted.variant);
+}
+
+// Why no state at all can pass from one query to the other, or nothing.
+std::string incompatibility(const SavedQuery& old, const SavedQuery& wanted) {
+  const SavedElement *before = window_of(old), *after = window_of(wanted);
+  for (const std::string& reason : {changed("input", old.identity.input, wanted.identity.input),
+                                    changed("partition key", old.identity.partition_key, wanted.identity.partition_key),
+                                    changed("window", before ? before->name : "", after ? after->name : ""),
+                                    before && after ? retyped_column(before->columns, after->columns) : ""}) {
+    if (!reason.empty()) return reason;
+  }
+  return {};
+}
+
+// The state that pairing these two would throw away although its element is still there.
+std::vector<Change> conflicts(const SavedQuery& old, const SavedQuery& wanted) {
+  std::vector<Change> found;
+  const std::string general = incompatibility(old, wanted);
+  for (const SavedElement& element : old.elements) {
+    if (element.is_removed() || element.key_count == 0 || element.role == Role::window_aggregate) continue;
+    const auto successor = std::ranges::find(wanted.elements, element.name, &SavedElement::name);
+    if (successor == wanted.elements.end() && element.role != Role::window) continue;
+    std::string reason = general;
+    if (reason.empty()) reason = changed("group by", element.grouping, successor->grouping);
+    if (reason.empty()) reason = retyped_column(element.columns, successor->columns);
+    if (!reason.empty()) found.push_back({Change::conflict, wanted.identity.label(), element.describe(), reason});
+  }
+  return found;
+}
+
+struct Candidate {
+  size_t old, wanted;
+  std::tuple<bool, bool, bool, bool, bool, size_t> merit;
+};
+
+std::optional<Candidate> candidate(const SavedQuery& old, const SavedQuery& wanted) {
+  const QueryIdentity &a = old.identity, &b = wanted.identity;
+  const bool same_name = !a.name.empty() && a.name == b.name;
+  const bool same_ends = a.input == b.input && a.steps == b.steps && a.target == b.target;
+  if (!same_name && !same_ends) return std::nullopt;
+  const bool same_text = same_ends && a.selection == b.selection;
+  const bool renamed = !same_name && !a.name.empty() && !b.name.empty();
+  const bool fits = incompatibility(old, wanted).empty() && conflicts(old, wanted).empty();
+  if (renamed && !same_text) return std::nullopt;
+  if (old.is_removed() && !(fits && (same_name || (same_text && !renamed)))) return std::nullopt;
+  const auto shared =
+      std::ranges::count_if(a.selection, [&](const auto& part) { return std::ranges::count(b.selection, part) > 0; });
+  return Candidate{0, 0, {fits, same_name && !old.is_removed(), same_text, same_name, !old.is_removed(), shared}};
+}
+
+// For each wanted query, the saved one that it goes on from. The likeliest pairs are made first.
+std::vector<const SavedQuery*> match(const std::vector<SavedQuery>& saved, const std::vector<SavedQuery>& wanted) {
+  std::vector<Candidate> candidates;
+  for (size_t w = 0; w < wanted.size(); ++w) {
+    for (size_t s = 0; s < saved.size(); ++s) {
+      if (const auto pair = candidate(saved[s], wanted[w])) candidates.push_back({s, w, pair->merit});
+    }
+  }
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::merit);
+  std::vector<const SavedQuery*> origins(wanted.size());
+  std::vector<bool> taken(saved.size());
+  for (const Candidate& pair : candidates) {
+    if (origins[pair.wanted] || taken[pair.old]) continue;
+    origins[pair.wanted] = &saved[pair.old];
+    taken[pair.old] = true;
+  }
+  return origins;
+}
+
+class Planner {
+ public:
+  explicit Planner(Time now) : now_(now) {}
+
+  void carry(const SavedQuery& old, const SavedQuery& wanted) {
+    Migration::Query& query = migration.queries.emplace_back();
+    const std::string& label = wanted.identity.label();
+    for (const SavedElement& element : wanted.elements) {
+      const auto source =
+          std::ranges::find_if(old.elements, [&](const auto& each) { return continues(each, element); });
+      const bool is_kept = source != old.elements.end();
+      const bool rebuild = !is_kept && window_of(old) && element.role != Role::partition_keys;
+      query.elements.push_back({is_kept ? &*source : nullptr, rebuild});
+      migration.changes.push_back({is_kept   ? Change::keep
+                                   : rebuild ? Change::rebuild
+                                             : Change::start,
+                                   label, element.describe()});
+    }
+    for (const SavedElement& element : old.elements) {
+      if (std::ranges::count(query.elements, &element, &Migration::Element::source) > 0) continue;
+      if (!element.is_removed()) migration.changes.push_back({Change::drop, label, element.describe()});
+      if (element.role == Role::running_aggregate) set_aside(element, query.removed);
+    }
+  }
+
+  void start(const SavedQuery& wanted, Change::Verb verb) {
+    migration.queries.push_back({std::vector<Migration::Element>(wanted.elements.size()), {}});
+    note(wanted, verb);
+  }
+
+  void remove(const SavedQuery& old) {
+    if (!old.is_removed()) note(old, Change::drop);
+    set_aside(old, migration.removed);
+  }
+
+  Migration migration;
+
+ private:
+  void note(const SavedQuery& query, Change::Verb verb) {
+    for (const SavedElement& element : query.elements) {
+      if (!element.is_removed()) migration.changes.push_back({verb, query.identity.label(), element.describe()});
+    }
+  }
+
+  template <class Saved>
+  void set_aside(Saved saved, std::vector<Saved>& removed) const {
+    saved.removed_at = std::min(saved.removed_at, now_);
+    removed.push_back(std::move(saved));
+  }
+
+  Time now_;
+};
+
+}  // namespace
+
+std::string SavedElement::describe() const {
+  if (role == window) return "window " + name;
+  return grouping.empty() ? name : fmt::format("{} by {}", name, grouping);
+}
+
+std::string Change::describe() const {
+  constexpr std::string_view verbs[] = {"keep", "rebuild", "start", "drop", "reset", "conflict"};
+  return fmt::format("{:8} {}: {}{}{}", verbs[verb], query, element, reason.empty() ? "" : ": ", reason);
+}
+
+Migration plan_migration(const Snapshot& saved, const std::vector<SavedQuery>& wanted,
+                         const std::vector<std::string>& resets) {
+  Planner planner(saved.now);
+  std::vector<const SavedQuery*> origins = match(saved.queries, wanted);
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const std::vector<Change> losses = origins[i] ? conflicts(*origins[i], wanted[i]) : std::vector<Change>();
+    if (std::ranges::count(resets, wanted[i].identity.label()) > 0) {
+      planner.start(wanted[i], Change::reset);
+      if (!losses.empty()) origins[i] = nullptr;  // set aside, so that undoing the edit finds it
+    } else if (!losses.empty()) {
+      planner.migration.queries.emplace_back();
+      for (const Change& loss : losses) planner.migration.changes.emplace_back(loss).position = i;
+    } else if (origins[i] && incompatibility(*origins[i], wanted[i]).empty()) {
+      planner.carry(*origins[i], wanted[i]);
+    } else {
+      planner.start(wanted[i], Change::start);
+      origins[i] = nullptr;
+    }
+  }
+  for (const SavedQuery& old : saved.queries) {
+    if (std::ranges::count(origins, &old) == 0) planner.remove(old);
+  }
+  return std::move(planner.migration);
+}
+
+}  // namespace catena::state
