@@ -1,0 +1,6 @@
+subdir('batch_accumulator')
+subdir('classifier')
+subdir('json')
+subdir('mapper')
+subdir('message_list')
+subdir('string')

@@ -1,0 +1,156 @@
+#include "transports/file/line_reader.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "core/support/binary.hpp"
+#include "core/support/lines.hpp"
+
+namespace catena::file {
+namespace {
+
+constexpr size_t read_size = size_t{64} << 10;
+constexpr int follow_interval_ms = 25;
+
+}  // namespace
+
+LineReader::LineReader(Context context, std::string_view path, bool follows)
+    : context_(context), path_(path), follows_(follows) {
+  try {
+    open_path();
+  } catch (const Error& error) {
+    throw OptionError(path, "{}", error.what());
+  }
+  if (!file_) context.log(CATENA_INFO, "waiting for {} to appear", path);
+  if (!context.position().is_null() && (is_regular_ || !file_))
+    resume(Decoder(context.position().text()).read<Position>());
+}
+
+void LineReader::start() {
+  thread_ = std::thread([this] {
+    try {
+      run();
+    } catch (...) {
+      context_.abort(current_error());
+    }
+  });
+}
+
+void LineReader::stop() {
+  stop_.ring();
+  if (thread_.joinable()) thread_.join();
+}
+
+void LineReader::open_path() {
+  const bool may_appear_later = follows_ && path_ != "-" && ::access(path_.c_str(), F_OK) != 0;
+  // Without O_NONBLOCK, opening a named pipe waits for a writer.
+  switch_to(may_appear_later ? File() : File::open_or_standard(path_, O_RDONLY | O_NONBLOCK, STDIN_FILENO));
+  is_rotated_ = false;
+}
+
+void LineReader::switch_to(File file, Position position) {
+  file_ = std::move(file);
+  if (file_ && S_ISDIR(file_.status().st_mode)) throw Error("{} is a folder", path_);
+  is_regular_ = file_ && path_ != "-" && S_ISREG(file_.status().st_mode);
+  is_rotated_ = true;
+  progress_ = is_regular_ ? Progress(file_, position) : Progress();
+  unread_.clear();
+  searched_ = 0;
+  is_skipping_line_ = false;
+}
+
+void LineReader::resume(Position position) {
+  if (file_ && position.is_in(file_)) {
+    progress_ = Progress(file_, position);
+  } else if (File rotated = follows_ ? find_rotated(path_, position) : File()) {
+    switch_to(std::move(rotated), position);
+  } else {
+    context_.log(CATENA_INFO, "{} was truncated or replaced, so it is read from its start", path_);
+    open_path();
+  }
+}
+
+void LineReader::run() {
+  while (wait(file_ ? file_.descriptor() : -1, file_ ? -1 : follow_interval_ms)) {
+    if (!file_) {
+      open_path();
+      continue;
+    }
+    // Asked before reading, so that the last lines written to the old file are not missed.
+    const bool is_finished = !follows_ || is_rotated_ || has_been_replaced();
+    if (read_more()) {
+      submit_lines(false);
+    } else if (!is_finished) {
+      wait(-1, follow_interval_ms);
+    } else {
+      submit_lines(true);
+      if (!follows_) return context_.end_input();
+      File successor = find_successor(path_, file_);
+      successor ? switch_to(std::move(successor)) : open_path();
+    }
+  }
+}
+
+// An empty new file does not count, since the writer may still have the old one open.
+bool LineReader::has_been_replaced() const {
+  struct stat current {};
+  return is_regular_ && ::stat(path_.c_str(), &current) == 0 && current.st_size > 0 &&
+         !is_same_file(current, file_.status());
+}
+
+bool LineReader::read_more() {
+  if (!is_regular_) return file_.read(unread_, read_size) > 0;
+  const size_t got = file_.read_at(progress_.position().offset + unread_.size(), unread_, read_size);
+  if (!follows_ || progress_.position().is_in(file_)) return got > 0;
+  resume(progress_.position());  // it was truncated, and what was just read is from the wrong place
+  return true;
+}
+
+void LineReader::submit_lines(bool is_last) {
+  std::string_view rest = unread_.view();
+  if (progress_.position().offset == 0 && is_utf16(rest)) {
+    throw Error("{} is UTF-16; save it as UTF-8", file_.name());
+  }
+  const bool has_line = is_last || rest.find('\n', searched_) != std::string_view::npos;
+  if (has_line || rest.size() > longest_line) {
+    while (const size_t used = submit_batch(rest, is_last)) rest.remove_prefix(used);
+    unread_.drop_front(unread_.size() - rest.size());
+  }
+  searched_ = unread_.size();
+}
+
+size_t LineReader::submit_batch(std::string_view bytes, bool is_last) {
+  Batch batch = context_.new_batch();
+  Arena& arena = batch.arena();
+  const Value path = arena.copy(file_.name());
+  const size_t limit = context_.batch_limit();
+  uint64_t lines = 0;
+  size_t used = 0;
+  while (batch.size() < limit) {
+    const std::optional<Line> line = next_line(bytes.substr(used), is_last);
+    if (!line) break;
+    used += line->size_in_file;
+    const Value place = arena.map({{"path", path}, {"line", progress_.position().line + lines + 1}});
+    const Message message{Value::bytes(arena.copy(line->text.substr(0, line->is_too_long ? 1024 : longest_line))),
+                          arena.map({{"file", place}})};
+    if (!is_skipping_line_ && line->is_too_long)
+      batch.reject(message, "the line is over the limit of 16 MiB; this is its start");
+    if (!is_skipping_line_ && !line->is_too_long && !trim(line->text).empty()) batch.add(message);
+    is_skipping_line_ = !line->is_ended;
+    lines += line->is_ended ? 1 : 0;
+  }
+  if (used == 0) return 0;
+  progress_.advance(bytes.substr(0, used), lines);
+  Buffer position;
+  Encoder{position}(progress_.position());
+  context_.submit(std::move(batch), is_regular_ ? Value::bytes(position.view()) : Value());
+  return used;
+}
+
+bool LineReader::wait(int descriptor, int milliseconds) const {
+  pollfd watched[] = {{stop_.descriptor(), POLLIN, 0}, {descriptor, POLLIN, 0}};
+  if (TEMP_FAILURE_RETRY(::poll(watched, 2, milliseconds)) < 0) throw_system_error("wait for", path_);
+  return watched[0].revents == 0;
+}
+
+}  // namespace catena::file

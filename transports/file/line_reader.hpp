@@ -1,0 +1,48 @@
+// Submits each line of a file as a message, on a thread of its own.
+#pragma once
+
+#include <thread>
+
+#include <catena/transport.hpp>
+
+#include "transports/file/position.hpp"
+
+namespace catena::file {
+
+class LineReader {
+ public:
+  /// Opens the file and finds the saved position in it. `path` is the option's own text.
+  LineReader(Context context, std::string_view path, bool follows);
+  LineReader(const LineReader&) = delete;
+  ~LineReader() { stop(); }
+
+  void start();
+  void stop();
+
+ private:
+  void open_path();
+  void switch_to(File file, Position position = {});
+  void resume(Position position);
+  void run();
+  bool read_more();
+  bool has_been_replaced() const;
+  void submit_lines(bool is_last);
+  size_t submit_batch(std::string_view bytes, bool is_last);
+  /// Returns false, at once, if it is time to stop.
+  bool wait(int descriptor, int milliseconds) const;
+
+  Context context_;
+  std::string path_;
+  bool follows_;
+  File file_;
+  bool is_regular_ = false;
+  bool is_rotated_ = false;  // file_ is known to be no longer the one at path_
+  Progress progress_;
+  Buffer unread_;
+  size_t searched_ = 0;  // no line ends in this much of unread_
+  bool is_skipping_line_ = false;
+  Doorbell stop_;
+  std::thread thread_;
+};
+
+}  // namespace catena::file

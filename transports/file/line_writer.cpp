@@ -1,0 +1,71 @@
+#include "transports/file/line_writer.hpp"
+
+#include <unistd.h>
+
+#include "transports/file/position.hpp"
+
+namespace catena::file {
+
+LineWriter::LineWriter(Context context, std::string_view path) : context_(context), path_(path) {
+  try {
+    open(context.recovering());
+  } catch (const Error& error) {
+    throw OptionError(path, "{}", error.what());
+  }
+}
+
+void LineWriter::open(bool cuts_torn_line) {
+  file_ = File::open_or_standard(path_, O_WRONLY | O_APPEND | O_CREAT, STDOUT_FILENO);
+  is_regular_ = S_ISREG(file_.status().st_mode);
+  if (!is_regular_ || path_ == "-") return;
+  end_last_line(cuts_torn_line);
+  if (context_.durable()) sync_parent(path_);
+}
+
+// An unfinished line of our own is cut off, since it will be written again. Anyone else's is kept, and ended.
+void LineWriter::end_last_line(bool cuts_torn_line) const {
+  const File reader(path_, O_RDONLY);
+  const auto size = static_cast<uint64_t>(reader.status().st_size);
+  uint64_t whole = size;
+  for (Buffer piece; whole > 0; piece.clear()) {
+    const uint64_t start = whole - std::min<uint64_t>(whole, 1 << 16);
+    reader.read_at(start, piece, whole - start);
+    whole = start + (piece.view().rfind('\n') + 1);
+    if (whole > start) break;
+  }
+  if (whole < size) cuts_torn_line ? file_.truncate(whole) : file_.write("\n");
+}
+
+void LineWriter::write(Batch& batch) {
+  lines_.clear();
+  batch.transform([&](const Message& message) {
+    if (message.payload.is_null()) return drop();
+    const std::string_view line = message.payload.text();
+    if (line.find('\n') != std::string_view::npos)
+      return reject("it holds a newline, so it cannot be written as one line");
+    lines_.append(line);
+    lines_.append('\n');
+    return ok();
+  });
+  struct stat at_path {};
+  if (is_regular_ && path_ != "-" && (::stat(path_.c_str(), &at_path) != 0 || !is_same_file(at_path, file_.status()))) {
+    flush();  // it was rotated or removed
+    open(false);
+  } else if (may_be_torn_ && is_regular_ && path_ != "-") {
+    end_last_line(true);
+  }
+  try {
+    may_be_torn_ = true;
+    file_.write(lines_.view());
+    may_be_torn_ = false;
+  } catch (const Error& error) {
+    if (!is_regular_) context_.abort(error.what());  // a closed pipe never opens again
+    throw;
+  }
+}
+
+void LineWriter::flush() const {
+  if (is_regular_ && context_.durable()) file_.sync();
+}
+
+}  // namespace catena::file

@@ -1,0 +1,30 @@
+// Appends each message to a file as a line.
+#pragma once
+
+#include <catena/transport.hpp>
+
+#include "core/support/file.hpp"
+
+namespace catena::file {
+
+class LineWriter {
+ public:
+  /// `path` is the option's own text.
+  LineWriter(Context context, std::string_view path);
+
+  void write(Batch& batch);
+  void flush() const;
+
+ private:
+  void open(bool cuts_torn_line);
+  void end_last_line(bool cuts_torn_line) const;
+
+  Context context_;
+  std::string path_;
+  File file_;
+  bool is_regular_ = false;
+  bool may_be_torn_ = false;
+  Buffer lines_;
+};
+
+}  // namespace catena::file
