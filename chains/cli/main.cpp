@@ -1,0 +1,131 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <csignal>
+
+#include "chains/cli/commands.hpp"
+
+namespace catena::chains {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "catena " CATENA_VERSION);
+    app_.footer("Exit status: 0 done; 1 failed while running; 2 bad command line, configuration or app.");
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_replay();
+    add_paths(command(app_, "check", "Report every mistake in the files, connecting to nothing", [&] {
+      return check(run_.arguments);
+    }))->required();
+    CLI::App& plugins = command(app_, "plugins", "List plug-ins, windows and functions, or describe one",
+                                [&] { return show_plugins(name_, run_.arguments); });
+    plugins.add_option("NAME", name_, "What to describe");
+    add_paths(plugins)->description("Files that declare your own plug-ins");
+    add_state();
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 2;
+    }
+    if (action_) return action_();
+    fmt::print(stderr, "{}", app_.help());
+    return 2;
+  }
+
+ private:
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& summary,
+                    const std::function<int()>& action) {
+    return *parent.add_subcommand(name, summary)->callback([this, action] { action_ = action; });
+  }
+
+  static void add_definitions(CLI::App& to, std::vector<std::string>& definitions) {
+    to.add_option("-D", definitions, "Define a property for ${name}")->type_name("name=value")->allow_extra_args(false);
+  }
+
+  static void add_resets(CLI::App& to, std::vector<std::string>& resets) {
+    to.add_option("--reset", resets, "Start a query afresh: its @info name, or else the stream it inserts into")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+  }
+
+  void add_threads(CLI::App& to) {
+    to.add_option("--threads", threads_, "The most threads for the queries. Today they use one")
+        ->type_name("N")
+        ->check(CLI::Range(1, 4096));
+  }
+
+  CLI::Option* add_paths(CLI::App& to) {
+    add_definitions(to, run_.arguments.definitions);
+    return to.add_option("PATH", run_.arguments.paths, ".yaml, .properties and .siddhi files, or folders of them");
+  }
+
+  void add_run() {
+    CLI::App& run = command(app_, "run", "Run chains and apps", [&] { return chains::run(run_); });
+    run.footer("SIGTERM and SIGINT stop it, SIGHUP reloads the files, and SIGUSR1 logs the status values.");
+    add_paths(run)->required();
+    CLI::Option* state =
+        run.add_option("--state", run_.state, "The state folder: by default catena-state, or none for a run over files")
+            ->type_name("DIR");
+    run.add_flag("--no-state", run_.keeps_no_state, "Keep nothing through a crash or a restart")->excludes(state);
+    add_resets(run, run_.resets);
+    add_threads(run);
+  }
+
+  void add_replay() {
+    CLI::App& replay = command(app_, "replay", "Run an app over recorded events, on a virtual clock",
+                               [&] { return chains::replay(replay_); });
+    replay.add_option("APP", replay_.app, "A .siddhi file")->required();
+    replay.add_option("EVENTS", replay_.events,
+                      R"(Lines like {"time": 1000, "stream": "Trades", "data": {...}}; by default, standard input)");
+    add_definitions(replay, replay_.definitions);
+    replay.add_option("--state", replay_.state, "Go on from the state in this folder, and save it there at the end")
+        ->type_name("DIR");
+    add_resets(replay, replay_.resets);
+    add_threads(replay);
+  }
+
+  void add_state() {
+    CLI::App& state = *app_.add_subcommand("state", "Look into a state folder, or copy it")->require_subcommand(1);
+    CLI::App& show = command(state, "show", "List the stateful elements, with their keys and sizes",
+                             [&] { return show_state(run_.state); });
+    CLI::App& plan = command(state, "plan", "Say what an edit would keep, start and drop, changing nothing",
+                             [&] { return plan_state(run_.state, run_.arguments, run_.resets); });
+    CLI::App& backup = command(state, "backup", "Copy the folder, even while it is in use",
+                               [&] { return back_up_state(run_.state, name_); });
+    for (CLI::App* each : {&show, &plan, &backup}) each->add_option("DIR", run_.state, "The state folder")->required();
+    add_paths(plan)->required()->description("The edited apps, and any files that define their properties");
+    add_resets(plan, run_.resets);
+    backup.add_option("COPY", name_, "A folder that does not exist yet")->required();
+  }
+
+  CLI::App app_{"Catena moves messages through chains of codecs, into and out of streaming queries.", "catena"};
+  std::function<int()> action_;
+  RunOptions run_;
+  ReplayOptions replay_;
+  std::string name_;
+  int threads_ = 1;
+};
+
+}  // namespace
+}  // namespace catena::chains
+
+int main(int argc, char** argv) {
+  // A closed pipe or a file that is too large is then an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return catena::chains::CommandLine().execute(argc, argv);
+  } catch (const catena::Mistakes& mistakes) {
+    std::fputs(mistakes.what(), stderr);
+    return 2;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "catena: error: %s\n", error.what());
+    return 1;
+  }
+}

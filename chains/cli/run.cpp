@@ -1,0 +1,138 @@
+// `catena run` and `catena check`.
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <csignal>
+
+#include "chains/cli/commands.hpp"
+#include "chains/runtime/service.hpp"
+#include "core/support/text.hpp"
+
+namespace catena::chains {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Turns signals into requests to the supervisor, while it lives.
+class Signals {
+ public:
+  explicit Signals(Supervisor& supervisor) {
+    target = &supervisor;
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGALRM}) std::signal(signal, handle);
+  }
+  Signals(const Signals&) = delete;
+  ~Signals() { target = nullptr; }
+
+  /// If stopping takes well over its time, as when a plug-in hangs, the process ends regardless.
+  static void set_deadline(const Settings& settings) {
+    last_resort_seconds = static_cast<unsigned>(std::ceil(settings.shutdown_timeout.count())) + 20;
+  }
+  static void start_deadline() {
+    if (!is_counting.exchange(true)) ::alarm(last_resort_seconds);
+  }
+
+ private:
+  static void handle(int signal) {
+    const int saved_errno = errno;
+    if (signal == SIGALRM) {
+      constexpr std::string_view words = "catena: error: stopping took too long\n";
+      [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, words.data(), words.size());
+      ::_exit(1);
+    }
+    if (signal == SIGTERM || signal == SIGINT) start_deadline();
+    if (Supervisor* supervisor = target)
+      supervisor->request(signal == SIGHUP    ? Supervisor::reload
+                          : signal == SIGUSR1 ? Supervisor::show_status
+                                              : Supervisor::stop);
+    errno = saved_errno;
+  }
+
+  static inline std::atomic<Supervisor*> target;
+  static inline std::atomic<unsigned> last_resort_seconds = 30;
+  static inline std::atomic<bool> is_counting = false;
+};
+
+void allow_many_connections() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void serve(Service& service, Runtime& runtime, const Arguments& arguments) {
+  Supervisor& supervisor = runtime.supervisor;
+  while (!supervisor.is_stopping() && !service.inputs_have_ended()) {
+    Signals::set_deadline(service.settings());
+    const auto interval =
+        std::chrono::duration_cast<std::chrono::milliseconds>(service.settings().status_interval).count();
+    pollfd doorbell{supervisor.doorbell.descriptor(), POLLIN, 0};
+    const bool is_status_due = ::poll(&doorbell, 1, interval > 0 ? static_cast<int>(interval) : -1) == 0;
+    supervisor.doorbell.silence();
+    if (supervisor.take(Supervisor::show_status) || is_status_due)
+      log::write(CATENA_INFO, "status: " + service.status());
+    if (supervisor.take(Supervisor::reload) && !supervisor.is_stopping())
+      service.reload([&] { return Deployment::load(arguments, runtime); });
+  }
+}
+
+// Input that has ended is delivered however long that takes. The deadline counts from when stopping is asked for.
+void stop(Service& service, const Supervisor& supervisor) {
+  std::optional<Clock::time_point> asked;
+  const auto is_out_of_time = [&] {
+    if (!supervisor.is_stopping()) return false;
+    Signals::start_deadline();
+    asked = asked.value_or(Clock::now());
+    return Clock::now() - *asked >=
+           (supervisor.has_failed() ? std::chrono::seconds(1) : service.settings().shutdown_timeout);
+  };
+  is_out_of_time();
+  service.stop(is_out_of_time);
+}
+
+}  // namespace
+
+int run(const RunOptions& options) {
+  Runtime runtime;
+  Supervisor& supervisor = runtime.supervisor;
+  const Signals signals(supervisor);
+  allow_many_connections();
+  Deployment deployment = Deployment::load(options.arguments, runtime);
+  log::set_level(deployment.configuration->settings.log_level());
+  deployment.show_remarks();
+
+  const bool is_over_files = is_finite(deployment.units);
+  const std::string folder =
+      !options.state.empty() || options.keeps_no_state || is_over_files ? options.state : "catena-state";
+  supervisor.is_impatient = is_over_files && folder.empty();
+  Service service(runtime, folder);
+  try {
+    service.start(std::move(deployment), options.resets);
+  } catch (...) {
+    supervisor.request(Supervisor::stop);
+    service.stop([] { return true; });
+    throw;
+  }
+  supervisor.guard([&] { serve(service, runtime, options.arguments); });
+  stop(service, supervisor);
+
+  const size_t dead = runtime.dead_letters->count();
+  if (dead > 0) log::warn("{} in {}", plural(dead, "dead letter"), runtime.dead_letters->path());
+  const int status = supervisor.has_failed() || (dead > 0 && is_over_files) ? 1 : 0;
+  if (service.is_stuck()) std::_Exit(status);
+  return status;
+}
+
+int check(const Arguments& arguments) {
+  Runtime runtime;
+  const Deployment deployment = Deployment::load(arguments, runtime);
+  deployment.show_remarks();
+  size_t chains = 0;
+  for (const Unit& unit : deployment.units) chains += unit.members.size();
+  fmt::print("ok: {}, {}, {}\n", plural(chains, "chain"), plural(deployment.apps.entries.size(), "app"),
+             plural(deployment.warnings.size(), "warning"));
+  return 0;
+}
+
+}  // namespace catena::chains

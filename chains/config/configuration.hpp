@@ -1,0 +1,54 @@
+// What the YAML files ask for, merged, with no plug-in loaded yet.
+#pragma once
+
+#include <chrono>
+
+#include "chains/config/inputs.hpp"
+
+namespace catena::chains {
+
+/// A plug-in in use: one element of a chain, or a manager.
+struct Element {
+  Node alias;
+  Node options;
+};
+
+struct ChainDefinition {
+  Node name;
+  std::vector<Element> elements;  // host plug-in first
+};
+
+struct ManagerDefinition {
+  Node name;
+  Element element;
+};
+
+struct Settings {
+  using Seconds = std::chrono::duration<double>;
+  Seconds shutdown_timeout{10};
+  Seconds checkpoint_interval{5};
+  Seconds status_interval{0};  // never
+  std::map<std::string, int> log_levels;
+
+  /// That of the longest category that starts "connectivity.<alias>.<owner>", or else the general one.
+  int log_level(std::string_view alias = {}, std::string_view owner = {}) const;
+};
+
+struct Configuration {
+  Properties properties;
+  std::vector<SourcePtr> apps;
+  std::vector<std::string> notes;
+
+  std::vector<Node::Entry> plugins = {};  // alias, and how to load it
+  std::vector<ChainDefinition> start_chains = {}, dynamic_chains = {};
+  std::vector<ManagerDefinition> managers = {};
+  Settings settings = {};
+};
+
+/// Throws Mistakes if a file cannot be read or parsed. Other mistakes go to `report`, and what they spoil is left out.
+Configuration load_configuration(const Arguments& arguments, Report& report);
+
+/// Reports each key of `map` that is not among `known`.
+void check_keys(const Node& map, const std::vector<std::string>& known, std::string_view what, Report& report);
+
+}  // namespace catena::chains

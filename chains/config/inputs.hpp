@@ -1,0 +1,43 @@
+// Finds and reads the files that a command is given, and those that they include.
+#pragma once
+
+#include <set>
+
+#include "chains/config/properties.hpp"
+#include "chains/config/yaml.hpp"
+
+namespace catena::chains {
+
+struct Arguments {
+  std::vector<std::string> paths;
+  std::vector<std::string> definitions;  // name=value
+};
+
+class Inputs {
+ public:
+  /// Notes its mistakes in `report`.
+  Inputs(const Arguments& arguments, Report& report);
+
+  Properties properties;
+  std::vector<Node> documents;  // with ${...} filled in
+  std::vector<SourcePtr> apps;
+  std::vector<std::string> notes;  // for the log
+
+ private:
+  struct Request {
+    std::string path;
+    Span at;
+  };
+
+  void add_all(const std::vector<Request>& requests);
+  void expand(const Request& request, std::vector<Request>& files);
+  void add_file(const Request& file);
+  void add_yaml(const std::string& path);
+  void account_for_epl();
+
+  Report& report_;
+  std::set<std::string> seen_;
+  std::vector<Request> epl_files_;
+};
+
+}  // namespace catena::chains

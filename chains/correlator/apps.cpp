@@ -1,0 +1,133 @@
+#include "chains/correlator/apps.hpp"
+
+#include <filesystem>
+
+#include "core/support/log.hpp"
+
+namespace catena::chains {
+
+using state::Change;
+using state::SavedApp;
+
+Apps::Apps(const std::vector<SourcePtr>& sources, const Properties& properties, Report& report) {
+  for (const SourcePtr& source : sources) {
+    report.attempt([&] {
+      SavedApp saved{"", source->text, {}, never, {}};
+      App app(source, [&, lookup = properties.lookup_for(source->name)](std::string_view name, const Span& at) {
+        return saved.properties[std::string(name)] = lookup(name, at);
+      });
+      saved.name = app.plan().name.empty() ? std::filesystem::path(source->name).stem().string() : app.plan().name;
+      if (std::ranges::any_of(entries, [&](const Entry& other) { return other.source.name == saved.name; })) {
+        throw Mistakes({source, 0, 1}, fmt::format("there is already an app named '{}'", saved.name),
+                       "give it its own with @app:name('...')");
+      }
+      for (const Diagnostic& warning : app.warnings()) report.warn(warning.at, warning.message, warning.hint);
+      entries.push_back({std::move(saved), std::move(app)});
+    });
+  }
+}
+
+Apps::Apps(const std::vector<SavedApp>& saved) {
+  for (const SavedApp& each : saved) {
+    if (each.is_removed()) continue;
+    App app(make_source(each.name, each.text),
+            [&](std::string_view name, const Span&) { return each.properties.at(std::string(name)); });
+    entries.push_back({{each.name, each.text, each.properties, never, {}}, std::move(app)});
+  }
+  restore(saved, {});
+}
+
+std::vector<SavedApp> Apps::save() {
+  std::erase_if(removed_, [&](const SavedApp& app) { return app.removed_at + state::removed_state_lifetime <= now(); });
+  std::vector<SavedApp> saved = removed_;
+  for (Entry& entry : entries) saved.emplace_back(entry.source).snapshot = entry.app.save();
+  return saved;
+}
+
+// By name; and if that leaves just one on each side, that app was renamed.
+std::vector<const SavedApp*> Apps::match(const std::vector<SavedApp>& saved) const {
+  std::vector<const SavedApp*> origins, unclaimed;
+  for (const Entry& entry : entries) {
+    const auto found = std::ranges::find(saved, entry.source.name, &SavedApp::name);
+    origins.push_back(found == saved.end() ? nullptr : &*found);
+  }
+  for (const SavedApp& app : saved) {
+    if (!app.is_removed() && std::ranges::count(origins, &app) == 0) unclaimed.push_back(&app);
+  }
+  if (unclaimed.size() == 1 && std::ranges::count(origins, nullptr) == 1)
+    *std::ranges::find(origins, nullptr) = unclaimed[0];
+  return origins;
+}
+
+void Apps::check_resets(const std::vector<std::string>& resets) const {
+  std::vector<std::string> labels;
+  for (const Entry& entry : entries) {
+    for (const query::Query& query : entry.app.plan().queries) labels.push_back(entry.app.plan().label_of(query));
+  }
+  for (const std::string& name : resets) {
+    if (std::ranges::count(labels, name) == 0)
+      throw Mistakes({}, fmt::format("--reset: there is no query '{}'", name), suggest(name, labels));
+  }
+}
+
+std::vector<Change> Apps::plan_restore(const std::vector<SavedApp>& saved,
+                                       const std::vector<std::string>& resets) const {
+  check_resets(resets);
+  static const state::Snapshot none;
+  const std::vector<const SavedApp*> origins = match(saved);
+  std::vector<Change> changes;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    std::ranges::move(entries[i].app.plan_restore(origins[i] ? origins[i]->snapshot : none, resets),
+                      std::back_inserter(changes));
+  }
+  for (const SavedApp& app : saved) {
+    if (app.is_removed() || std::ranges::count(origins, &app) > 0) continue;
+    std::ranges::move(state::plan_migration(app.snapshot, {}, {}).changes, std::back_inserter(changes));
+  }
+  return changes;
+}
+
+void Apps::check_restore(const std::vector<SavedApp>& saved, const std::vector<std::string>& resets) const {
+  const std::vector<const SavedApp*> origins = match(saved);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (origins[i]) entries[i].app.refuse_conflicts(entries[i].app.plan_restore(origins[i]->snapshot, resets));
+  }
+}
+
+std::vector<Change> Apps::restore(const std::vector<SavedApp>& saved, const std::vector<std::string>& resets) {
+  std::vector<Change> changes = plan_restore(saved, resets);
+  const std::vector<const SavedApp*> origins = match(saved);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (origins[i]) entries[i].app.restore(origins[i]->snapshot, resets);
+  }
+  for (const SavedApp& app : saved) {
+    if (std::ranges::count(origins, &app) == 0)
+      removed_.emplace_back(app).removed_at = std::min(app.removed_at, app.snapshot.now);
+  }
+  return changes;
+}
+
+void Apps::advance_to(Time time) {
+  for (Entry& entry : entries) entry.app.advance_to(time);
+}
+
+Time Apps::now() const {
+  Time latest = INT64_MIN;
+  for (const Entry& entry : entries) latest = std::max(latest, entry.app.now());
+  return latest;
+}
+
+Time Apps::next_timer() const {
+  Time soonest = never;
+  for (const Entry& entry : entries) soonest = std::min(soonest, entry.app.next_timer());
+  return soonest;
+}
+
+void log_changes(const std::vector<Change>& changes) {
+  if (std::ranges::all_of(changes, [](const Change& change) { return change.verb == Change::start; })) return;
+  for (const Change& change : changes) {
+    if (change.verb != Change::keep) log::info("{}", change.describe());
+  }
+}
+
+}  // namespace catena::chains

@@ -1,0 +1,45 @@
+// The apps of one run, and the carrying of their state from one version to the next.
+#pragma once
+
+#include "chains/config/properties.hpp"
+#include "core/engine/app.hpp"
+
+namespace catena::chains {
+
+class Apps {
+ public:
+  struct Entry {
+    state::SavedApp source;  // with no snapshot
+    App app;
+  };
+
+  Apps() = default;
+  /// Notes mistakes and warnings in `report`.
+  Apps(const std::vector<SourcePtr>& sources, const Properties& properties, Report& report);
+  /// The apps of a checkpoint, as they were.
+  explicit Apps(const std::vector<state::SavedApp>& saved);
+
+  std::vector<state::SavedApp> save();
+  // These throw Mistakes if a name in `resets` is not that of a query. The last two also do for a conflict.
+  std::vector<state::Change> plan_restore(const std::vector<state::SavedApp>& saved,
+                                          const std::vector<std::string>& resets) const;
+  void check_restore(const std::vector<state::SavedApp>& saved, const std::vector<std::string>& resets) const;
+  std::vector<state::Change> restore(const std::vector<state::SavedApp>& saved, const std::vector<std::string>& resets);
+
+  void advance_to(Time time);
+  Time now() const;
+  Time next_timer() const;
+
+  std::vector<Entry> entries;
+
+ private:
+  std::vector<const state::SavedApp*> match(const std::vector<state::SavedApp>& saved) const;
+  void check_resets(const std::vector<std::string>& resets) const;
+
+  std::vector<state::SavedApp> removed_;
+};
+
+/// Logs what an edit did to the state, if there was any.
+void log_changes(const std::vector<state::Change>& changes);
+
+}  // namespace catena::chains

@@ -1,0 +1,54 @@
+// Keeps what could not be handled, with its cause, as JSON lines.
+#pragma once
+
+#include <atomic>
+
+#include "core/engine/events.hpp"
+#include "core/support/buffer.hpp"
+#include "core/support/log.hpp"
+
+namespace catena::chains {
+
+struct DeadLetter {
+  std::string_view chain;  // empty if a query failed
+  std::string_view stage;  // a plug-in's alias, or a query
+  bool towards_host = true;
+  std::string_view cause;
+  Value payload;
+  Value metadata = {};
+  uint64_t part = 0;  // if not 0, the payload is this part of what arrived, as it was at `stage`
+};
+
+inline DeadLetter letter_for(const Failure& failure) { return {"", failure.where, true, failure.cause, failure.event}; }
+
+/// Safe from any thread.
+class DeadLetters {
+ public:
+  /// With no `path`, letters are forgotten.
+  DeadLetters(std::string path, bool syncs) : path_(std::move(path)), syncs_(syncs) {}
+
+  /// Counts and logs the letter. It is in the file after the next save().
+  void add(const DeadLetter& letter);
+  /// Counts and logs a message that went back to its sender instead.
+  void note_refusal(std::string_view chain, std::string_view cause);
+  /// Returns false, having logged why, if letters are still waiting.
+  bool save() { return !has_unsaved_ || write_unsaved(); }
+
+  const std::string& path() const { return path_; }
+  size_t count() const { return count_; }
+  size_t refusals() const { return refusals_; }
+
+ private:
+  bool write_unsaved();
+
+  const std::string path_;
+  const bool syncs_;
+  std::mutex mutex_;
+  Buffer unsaved_;
+  std::atomic<bool> has_unsaved_ = false;
+  std::atomic<size_t> count_ = 0, refusals_ = 0;
+  log::Throttle throttle_;
+  log::Outage outage_;
+};
+
+}  // namespace catena::chains

@@ -1,0 +1,200 @@
+#include "chains/correlator/sequencer.hpp"
+
+namespace catena::chains {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr uint64_t journal_worth_a_checkpoint = uint64_t{64} << 20;
+constexpr uint64_t journal_limit = uint64_t{1} << 30;
+constexpr auto patience_of_senders = 2s;
+
+}  // namespace
+
+Sequencer::Sequencer(const state::Folder* folder, DeadLetters& dead_letters, Supervisor& supervisor)
+    : folder_(folder), dead_letters_(dead_letters), supervisor_(supervisor), correlator_(folder, dead_letters) {
+  if (folder) {
+    if (const std::optional<state::Checkpoint> saved = folder->load()) {
+      const state::LogTail tail = correlator_.recover(*saved, *folder);
+      ended_abruptly_ = !saved->is_final;
+      journal_start_ = tail.end;
+      if (ended_abruptly_)
+        log::info("recovered from {}, with {} bytes of journal", folder->path(), tail.end - saved->journal_start);
+      if (tail.is_torn) log::warn("the journal ended in a torn record, which was cut off");
+    }
+    journal_ = std::make_unique<state::Journal>(folder->journal(), journal_start_, [this](std::string_view cause) {
+      log::error("nothing is acknowledged until the state can be saved: {}", cause);
+      need_changed_.notify_all();
+    });
+  }
+  clock_ = LiveClock(correlator_.apps().now());
+  clock_thread_ = std::thread([this] { supervisor_.guard([this] { run_clock(); }); });
+}
+
+Sequencer::~Sequencer() {
+  close();
+  close_journal();
+}
+
+void Sequencer::admit(Batch batch, std::string_view chain, const EventMapOptions& options) {
+  HostBatch& state = HostBatch::of(batch);
+  std::unique_lock lock(mutex_);
+  while (wait_for_room(lock, state.has_tags)) {
+    Correlator::start_record(record_, clock_.now(), chain, state.position);
+    Encoder record(record_);
+    correlator_.mapper().convert(batch, options, record);
+    state.report_rejections(chain, event_map_plugin().name, true, dead_letters_);
+    state.mark_entered(dead_letters_);
+    // Dead letters come first: once the record is written, their source will not be read again.
+    if (!dead_letters_.save()) continue;
+    const bool changes_nothing = batch.size() == 0 && state.position.empty();
+    if (!changes_nothing && !commit_record()) continue;
+    if (journal_ && state.has_tags && !changes_nothing) return journal_->await_sync(HostBatch::of(batch.detach()));
+    state.fate = HostBatch::Fate::safe;
+    return;
+  }
+  has_gap_ |= !state.has_tags;
+}
+
+bool Sequencer::commit_record() {
+  if (journal_ && !journal_->append(record_.view())) return false;
+  correlator_.apply(record_.view());
+  dead_letters_.save();
+  if (correlator_.apps().next_timer() < alarm_) timers_changed_.notify_one();
+  if (need() == Need::urgent) need_changed_.notify_all();
+  return true;
+}
+
+std::string Sequencer::obstacle() {
+  if (journal_ && journal_->is_suspended()) return "the state cannot be saved";
+  if (journal_size() >= journal_limit)
+    return "the journal has reached its limit of 1 GiB, and no checkpoint has succeeded";
+  if (!dead_letters_.save()) {
+    if (supervisor_.is_impatient) supervisor_.abort("dead letters cannot be kept");
+    return "dead letters cannot be kept";
+  }
+  const std::string_view congested = is_draining_ ? "" : correlator_.congested_chain();
+  return congested.empty() ? "" : fmt::format("the output queue of '{}' is full", congested);
+}
+
+bool Sequencer::wait_for_room(std::unique_lock<std::mutex>& lock, bool can_refuse) {
+  for (; !is_closed_ && (can_refuse || !has_gap_); room_changed_.wait_for(lock, 2ms)) {
+    const bool is_last_chance = is_draining_ && supervisor_.is_stopping();
+    if (is_paused_ && !is_last_chance) continue;
+    const std::string cause = obstacle();
+    if (cause.empty() && !is_paused_) {
+      blocked_since_.reset();
+      congestion_.end("intake has resumed");
+      return true;
+    }
+    if (is_last_chance) return false;
+    blocked_since_ = blocked_since_.value_or(Clock::now());
+    if (Clock::now() - *blocked_since_ < patience_of_senders) continue;
+    congestion_.begin("intake has stopped: " + cause);
+    if (can_refuse) return false;
+  }
+  return false;
+}
+
+void Sequencer::run_clock() {
+  std::unique_lock lock(mutex_);
+  while (!is_closed_) {
+    const Time now = clock_.now();
+    alarm_ = is_paused_ ? never : correlator_.apps().next_timer();
+    if (alarm_ > now) {
+      timers_changed_.wait_for(lock, std::chrono::milliseconds(std::min<Time>(alarm_ - now, 1000)));
+      continue;
+    }
+    Correlator::start_record(record_, now);
+    if (!commit_record()) timers_changed_.wait_for(lock, 20ms);
+  }
+}
+
+void Sequencer::set_draining(bool is_draining) {
+  const std::lock_guard lock(mutex_);
+  is_draining_ = is_draining;
+}
+
+void Sequencer::pause() {
+  const std::lock_guard lock(mutex_);
+  is_paused_ = true;
+}
+
+void Sequencer::resume() {
+  const std::lock_guard lock(mutex_);
+  is_paused_ = is_draining_ = false;
+  room_changed_.notify_all();
+  timers_changed_.notify_one();
+}
+
+void Sequencer::install(Apps apps, const std::vector<state::ChainProfile>& chains) {
+  const std::scoped_lock lock(checkpoint_mutex_, mutex_);
+  if (journal_) journal_->suspend();
+  correlator_.install(std::move(apps), chains);
+  ended_abruptly_ = false;
+}
+
+void Sequencer::checkpoint(bool is_final) {
+  const std::lock_guard one_at_a_time(checkpoint_mutex_);
+  if (!journal_) return;
+  journal_->sync_ahead();
+  std::unique_lock lock(mutex_);
+  const auto started = Clock::now();
+  const state::Journal::Cut cut = journal_->cut();
+  state::Checkpoint saved = correlator_.capture();
+  std::vector<std::shared_ptr<state::Outbox>> outboxes;
+  for (const state::SavedChain& chain : saved.chains) outboxes.push_back(correlator_.outbox(chain.profile.id));
+  lock.unlock();
+  const std::chrono::duration<double, std::milli> held = Clock::now() - started;
+
+  saved.is_final = is_final;
+  saved.journal_start = cut.position;
+  if (!dead_letters_.save()) throw Error("dead letters are waiting to be kept");
+  const uint64_t size = folder_->commit(saved);
+  for (size_t i = 0; i < outboxes.size(); ++i) outboxes[i]->trim(saved.chains[i].outbox);
+  if (cut.was_suspended) folder_->remove_unused_overflow(saved);
+  log::at(CATENA_DEBUG, "a checkpoint of {} bytes held events up for {:.1f} ms", size, held.count());
+
+  lock.lock();
+  journal_start_ = cut.position;
+  checkpoint_size_ = size;
+  has_undelivered_ =
+      std::ranges::any_of(saved.chains, [](const state::SavedChain& chain) { return !chain.outbox.empty(); });
+  lock.unlock();
+  journal_->on_checkpoint(cut);
+  room_changed_.notify_all();
+}
+
+Sequencer::Need Sequencer::need() const {
+  if (!journal_ || is_paused_) return Need::none;
+  const uint64_t worthwhile = std::clamp(checkpoint_size_, journal_worth_a_checkpoint, journal_limit / 2);
+  if (journal_->is_suspended() || journal_size() >= worthwhile) return Need::urgent;
+  return journal_size() > 0 || has_undelivered_ ? Need::routine : Need::none;
+}
+
+Sequencer::Need Sequencer::await_need(Clock::duration patience) {
+  std::unique_lock lock(mutex_);
+  // The journal's own thread rings without this lock, so its call could be missed.
+  for (const auto deadline = Clock::now() + patience;
+       Clock::now() < deadline && need() != Need::urgent && !is_closed_;) {
+    need_changed_.wait_until(lock, std::min(deadline, Clock::now() + 1s));
+  }
+  return is_closed_ ? Need::none : need();
+}
+
+void Sequencer::close() {
+  std::unique_lock lock(mutex_);
+  is_closed_ = true;
+  lock.unlock();
+  timers_changed_.notify_one();
+  need_changed_.notify_all();
+  if (clock_thread_.joinable()) clock_thread_.join();
+}
+
+void Sequencer::close_journal() {
+  const std::scoped_lock lock(checkpoint_mutex_, mutex_);
+  journal_.reset();
+}
+
+}  // namespace catena::chains

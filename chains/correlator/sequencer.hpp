@@ -1,0 +1,79 @@
+// Admits every batch and every tick of the clock, one at a time: journals it, then applies it. Safe from any thread.
+#pragma once
+
+#include "chains/correlator/correlator.hpp"
+#include "chains/correlator/live_clock.hpp"
+#include "chains/runtime/host_batch.hpp"
+#include "chains/runtime/supervisor.hpp"
+#include "core/state/journal.hpp"
+
+namespace catena::chains {
+
+class Sequencer {
+ public:
+  /// Recovers from `folder`, if there is one. Admits nothing until resume().
+  Sequencer(const state::Folder* folder, DeadLetters& dead_letters, Supervisor& supervisor);
+  Sequencer(const Sequencer&) = delete;
+  ~Sequencer();
+
+  /// Waits while nothing can be taken in. A batch that is not admitted is left to be retried.
+  void admit(Batch batch, std::string_view chain, const EventMapOptions& options);
+
+  /// While this is on, full outboxes hold nothing back, so that chains that are closing can drain.
+  void set_draining(bool is_draining);
+  void pause();
+  void resume();
+  /// Calls `work(correlator)` with nothing else running.
+  template <class Work>
+  decltype(auto) with_correlator(Work&& work) {
+    const std::lock_guard lock(mutex_);
+    return work(correlator_);
+  }
+  /// While paused. The journal's records mean something else from here on, so none is taken before a checkpoint.
+  void install(Apps apps, const std::vector<state::ChainProfile>& chains);
+  bool ended_abruptly() const { return ended_abruptly_; }
+
+  /// Holds events up only while state is copied in memory. Throws if the checkpoint cannot be written.
+  void checkpoint(bool is_final = false);
+  enum class Need { none, routine, urgent };
+  /// Waits, for `patience` at most, until a checkpoint is urgent or the sequencer is closed.
+  Need await_need(std::chrono::steady_clock::duration patience);
+
+  /// Stops the clock, and admits nothing more.
+  void close();
+  /// Tells the senders who are still waiting how they stand.
+  void close_journal();
+
+ private:
+  bool wait_for_room(std::unique_lock<std::mutex>& lock, bool can_refuse);
+  std::string obstacle();
+  bool commit_record();
+  void run_clock();
+  uint64_t journal_size() const { return journal_ ? journal_->end() - journal_start_ : 0; }
+  Need need() const;
+
+  const state::Folder* const folder_;
+  DeadLetters& dead_letters_;
+  Supervisor& supervisor_;
+
+  std::mutex mutex_;
+  Correlator correlator_;
+  std::unique_ptr<state::Journal> journal_;
+  LiveClock clock_;
+  Buffer record_;
+  bool ended_abruptly_ = false;
+
+  std::condition_variable room_changed_, timers_changed_, need_changed_;
+  bool is_paused_ = true, is_draining_ = false, is_closed_ = false;
+  bool has_gap_ = false;  // a batch that cannot be retried was turned away, so none after it may enter
+  std::optional<std::chrono::steady_clock::time_point> blocked_since_;
+  log::Outage congestion_;
+  Time alarm_ = never;
+
+  std::mutex checkpoint_mutex_;
+  uint64_t journal_start_ = 0, checkpoint_size_ = 0;
+  bool has_undelivered_ = false;  // in the last checkpoint
+  std::thread clock_thread_;
+};
+
+}  // namespace catena::chains

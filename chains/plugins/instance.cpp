@@ -1,0 +1,89 @@
+#include "chains/plugins/instance.hpp"
+
+#include <atomic>
+
+#include "chains/plugins/options.hpp"
+#include "core/support/log.hpp"
+
+namespace catena::chains {
+namespace {
+
+thread_local std::string last_cause;
+thread_local Value last_culprit;
+
+}  // namespace
+
+Instance::Instance(const catena_plugin& plugin, Element element, Placement place, const catena_host& host_api)
+    : catena_context{}, api(plugin), placement(std::move(place)), element_(std::move(element)) {
+  struct_size = sizeof(catena_context);
+  host = &host_api;
+  options = check_options(api, element_.alias, element_.options, arena_);
+  owner = Value(placement.owner);
+  log_level = placement.log_level;
+  towards_host = placement.towards_host ? 1 : 0;
+  if (api.create(this, &self) == CATENA_OK) return;
+  const Node* culprit = element_.options.locate(last_culprit);
+  throw Mistakes(culprit ? culprit->at : at(), fmt::format("{}: {}", alias(), take_explanation()));
+}
+
+Instance::~Instance() { api.destroy(self); }
+
+catena_shape Instance::shape() const {
+  return api.shape ? api.shape(self) : catena_shape{~0U, ~0U, CATENA_NO_INPUT, api.deliver ? 1U : 0U, 0};
+}
+
+void Instance::call(Hook hook) const {
+  if (!(api.*hook) || (api.*hook)(self) == CATENA_OK) return;
+  const Node* culprit = element_.options.locate(last_culprit);
+  if (culprit) throw Mistakes(culprit->at, fmt::format("{}: {}", alias(), take_explanation()));
+  throw Error("{} of '{}': {}", alias(), placement.owner, take_explanation());
+}
+
+void Instance::start(bool is_durable, bool is_recovering, std::string saved_position) {
+  if (phase_ != Phase::made) return;
+  durable = is_durable ? 1 : 0;
+  recovering = is_recovering ? 1 : 0;
+  position_ = std::move(saved_position);
+  position = position_.empty() ? Value() : Value::bytes(position_);
+  call(&catena_plugin::start);
+  phase_ = Phase::started;
+}
+
+void Instance::make_ready() {
+  if (phase_ != Phase::started) return;
+  phase_ = Phase::ready;
+  call(&catena_plugin::host_ready);
+}
+
+void Instance::stop(Hook hook) {
+  if (phase_ == Phase::made || phase_ == Phase::stopped) return;
+  if (hook == &catena_plugin::shutdown) phase_ = Phase::stopped;
+  try {
+    call(hook);
+  } catch (const std::exception& error) {
+    log::error("{}", error.what());
+  }
+}
+
+int64_t* Instance::status_cell(std::string_view name) {
+  const std::lock_guard lock(status_mutex_);
+  return &status_.try_emplace(std::string(name)).first->second;
+}
+
+void Instance::list_status(std::string& text) const {
+  const std::lock_guard lock(status_mutex_);
+  for (auto& [name, cell] : status_)
+    text += fmt::format(" user-{}.{}={}", placement.owner, name, std::atomic_ref(cell).load());
+}
+
+void Instance::explain(std::string_view cause, Value culprit) {
+  last_cause = cause;
+  last_culprit = culprit;
+}
+
+std::string Instance::take_explanation() {
+  last_culprit = {};
+  return last_cause.empty() ? "it failed without saying why" : std::exchange(last_cause, {});
+}
+
+}  // namespace catena::chains

@@ -1,0 +1,75 @@
+// One live instance of a plug-in, and the context through which it calls the host.
+#pragma once
+
+#include <mutex>
+
+#include "chains/plugins/registry.hpp"
+#include "core/support/arena.hpp"
+
+namespace catena::chains {
+
+class Chain;
+struct Pipeline;
+struct Runtime;
+class ChainFactory;
+
+/// Where an instance stands, for the calls that it makes.
+struct Placement {
+  Runtime* runtime = nullptr;
+  std::string owner;
+  int log_level = CATENA_INFO;
+  bool towards_host = true;
+  Pipeline* pipeline = nullptr;     // codecs
+  size_t stage = 0;                 // decoders: how many come before it
+  Chain* chain = nullptr;           // transports
+  ChainFactory* factory = nullptr;  // managers, while they are being made
+};
+
+class Instance : public catena_context {
+ public:
+  using Hook = int (*catena_plugin::*)(void*);
+
+  /// Checks the options and constructs the plug-in. Throws Mistakes.
+  Instance(const catena_plugin& plugin, Element element, Placement placement, const catena_host& host_api);
+  Instance(const Instance&) = delete;
+  ~Instance();
+
+  const std::string& alias() const { return element_.alias.text; }
+  const Span& at() const { return element_.alias.at; }
+  /// The same exactly when the plug-in and its options are.
+  std::string fingerprint() const { return api.name + element_.options.canonical(); }
+  bool mentions(std::string_view text) const { return element_.options.mentions(text); }
+  catena_shape shape() const;
+
+  // Each of these two acts once. They throw Mistakes if the plug-in blames an option, and otherwise an Error.
+  void start(bool is_durable, bool is_recovering = false, std::string saved_position = {});
+  void make_ready();
+  /// `hook` is stop_input or shutdown. Does nothing unless the plug-in is running, and logs a failure.
+  void stop(Hook hook);
+
+  int64_t* status_cell(std::string_view name);
+  /// Appends " user-<owner>.<name>=<value>" for each.
+  void list_status(std::string& text) const;
+
+  /// What the plug-in explained about the call that has just failed on this thread.
+  static void explain(std::string_view cause, Value culprit);
+  static std::string take_explanation();
+
+  const catena_plugin& api;
+  Placement placement;
+  void* self = nullptr;
+
+ private:
+  enum class Phase { made, started, ready, stopped };
+
+  void call(Hook hook) const;
+
+  Phase phase_ = Phase::made;
+  std::string position_;
+  const Element element_;
+  OwnedArena arena_;
+  mutable std::mutex status_mutex_;
+  mutable std::map<std::string, int64_t, std::less<>> status_;
+};
+
+}  // namespace catena::chains

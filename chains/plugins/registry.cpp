@@ -1,0 +1,137 @@
+#include "chains/plugins/registry.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "core/support/text.hpp"
+
+namespace catena::chains {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Libraries and classes have Apama's names, so that its declarations find them.
+struct Standard {
+  std::string_view alias, library, class_name;
+  std::string_view folder;  // beside the executable; empty if Catena does not have it yet
+};
+
+constexpr Standard standards[] = {
+    {"stringCodec", "connectivity-string-codec", "StringCodec", "codecs/string"},
+    {"jsonCodec", "connectivity-json-codec", "JSONCodec", "codecs/json"},
+    {"mapperCodec", "MapperCodec", "MapperCodec", "codecs/mapper"},
+    {"classifierCodec", "ClassifierCodec", "ClassifierCodec", "codecs/classifier"},
+    {"batchAccumulatorCodec", "connectivity-batch-accumulator-codec", "BatchAccumulator", "codecs/batch_accumulator"},
+    {"messageListCodec", "connectivity-message-list-codec", "MessageListCodec", "codecs/message_list"},
+    {"fileTransport", "connectivity-file", "FileTransport", "transports/file"},
+    {"httpServer", "connectivity-http-server", "HTTPServer", "transports/http_server"},
+    {"base64Codec", "connectivity-base64-codec", "Base64Codec", ""},
+    {"diagnosticCodec", "DiagnosticCodec", "DiagnosticCodec", ""},
+    {"httpClient", "connectivity-http-client", "HTTPClient", ""},
+    {"mqttTransport", "connectivity-mqtt", "MQTTTransport", ""},
+    {"kafkaTransport", "", "com.apama.kafka.ChainManager", ""},
+};
+
+const Standard* find_standard(auto matches) {
+  const auto* found = std::ranges::find_if(standards, matches);
+  return found == std::end(standards) ? nullptr : found;
+}
+
+const catena_plugin* load(const fs::path& library, std::string_view class_name, const Span& library_at,
+                          const Span& class_at) {
+  void* const handle = ::dlopen(fs::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) throw Mistakes(library_at, fmt::format("cannot load {}", ::dlerror()));
+  void* const entry = ::dlsym(handle, fmt::format("catena_plugin_{}", class_name).c_str());
+  if (!entry) {
+    throw Mistakes(class_at, fmt::format("{} has no class '{}'", library.string(), class_name),
+                   "a library exports a class with CATENA_CODEC, CATENA_TRANSPORT or CATENA_MANAGER");
+  }
+  const catena_plugin* api = reinterpret_cast<const catena_plugin* (*)()>(entry)();
+  if (api->abi_version != CATENA_ABI_VERSION || api->struct_size < sizeof *api) {
+    throw Mistakes(library_at,
+                   fmt::format("{} was built for ABI version {}, and this Catena has version {}", library.string(),
+                               api->abi_version, CATENA_ABI_VERSION),
+                   "build it again with this Catena's SDK");
+  }
+  return api;
+}
+
+const catena_plugin* load(const Standard& standard, const Span& at) {
+  if (standard.folder.empty()) throw Mistakes(at, fmt::format("{} is not supported yet", standard.alias));
+  const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
+  return load(home / standard.folder / fmt::format("lib{}.so", standard.library), standard.class_name, at, at);
+}
+
+fs::path find_library(const Node& name, const Node& directory) {
+  const fs::path beside = fs::absolute(name.at.source->name).lexically_normal().parent_path();
+  std::vector<std::string> folders;
+  if (directory.form != Node::null)
+    folders = {beside / directory.as_text("'directory'"), fs::absolute(directory.text.empty() ? "." : directory.text)};
+  folders.push_back(beside);
+  const char* const search_path = std::getenv("CATENA_PLUGIN_PATH");
+  for (const std::string_view folder : split(search_path ? search_path : "", ':')) {
+    if (!folder.empty()) folders.emplace_back(folder);
+  }
+  folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
+  for (const fs::path folder : folders) {
+    for (const std::string& file : {"lib" + name.text + ".so", name.text + ".so"}) {
+      if (std::error_code ignored; fs::exists(folder / file, ignored)) return folder / file;
+    }
+  }
+  throw Mistakes(name.at, fmt::format("the library lib{}.so is not in {}", name.text, fmt::join(folders, " or ")),
+                 "give its 'directory', or add that to CATENA_PLUGIN_PATH");
+}
+
+Plugin load_declared(const Node::Entry& entry) {
+  const Node& spec = entry.value;
+  Report report;
+  check_keys(spec, {"libraryName", "class", "directory", "classpath", "globalConfig"}, "key", report);
+  report.throw_errors();
+  const Node &library = spec["libraryName"], &class_node = spec["class"];
+  if (class_node.form != Node::scalar)
+    throw Mistakes(entry.key.at, fmt::format("the plug-in '{}' needs a 'class'", entry.name()));
+  const std::string_view class_name = without_prefix(class_node.text, "com.softwareag.connectivity.plugins.");
+  const bool is_java = library.form == Node::null;
+  const Standard* standard = find_standard(
+      [&](const Standard& each) { return is_java ? each.class_name == class_name : each.library == library.text; });
+  if (standard && standard->class_name != class_name) {
+    throw Mistakes(class_node.at, fmt::format("{} has no class '{}'", library.text, class_name),
+                   fmt::format("did you mean '{}'?", standard->class_name));
+  }
+  if (standard) return {load(*standard, class_node.at), &spec["globalConfig"], true};
+  if (spec.find("classpath"))
+    throw Mistakes(class_node.at, fmt::format("'{}' is a Java plug-in, which Catena cannot run", class_node.text));
+  if (library.form != Node::scalar)
+    throw Mistakes(entry.key.at, fmt::format("the plug-in '{}' needs a 'libraryName'", entry.name()));
+  return {load(find_library(library, spec["directory"]), class_name, library.at, class_node.at), &spec["globalConfig"]};
+}
+
+}  // namespace
+
+Plugin Registry::find(const Node& alias) const {
+  if (const auto entry = std::ranges::find(declared_, alias.text, &Node::Entry::name); entry != declared_.end())
+    return load_declared(*entry);
+  const Standard* standard = find_standard([&](const Standard& each) {
+    return equal_ignoring_case(each.alias, alias.text) ||
+           equal_ignoring_case(std::string(each.alias) + "Transport", alias.text);
+  });
+  if (standard) return {load(*standard, alias.at), nullptr, true};
+  if (alias.text.starts_with("apama.") || alias.text.starts_with("catena."))
+    throw Mistakes(alias.at, "a host plug-in must be the first element of its chain");
+  throw Mistakes(alias.at, fmt::format("there is no plug-in '{}'", alias.text), suggest(alias.text, aliases()));
+}
+
+std::vector<std::string> Registry::aliases() const {
+  std::vector<std::string> names;
+  for (const Standard& standard : standards) {
+    if (!standard.folder.empty()) names.emplace_back(standard.alias);
+  }
+  for (const Node::Entry& entry : declared_) {
+    if (std::ranges::count(names, entry.name()) == 0) names.push_back(entry.name());
+  }
+  return names;
+}
+
+}  // namespace catena::chains

@@ -1,0 +1,52 @@
+// One chain: a transport, and the pipeline between it and the correlator.
+#pragma once
+
+#include "chains/runtime/courier.hpp"
+#include "chains/runtime/host_batch.hpp"
+
+namespace catena::chains {
+
+class Chain final : public Sender {
+ public:
+  Chain(std::string id, Span at) : id(std::move(id)), at(std::move(at)) {}
+
+  /// What the correlator needs to know of it, with this pipeline.
+  state::ChainProfile profile(const Pipeline& with) const;
+
+  // For the transport.
+  void submit(Batch batch, const uint64_t* tags, Value position);
+  size_t batch_limit() const { return batch_limit_; }
+
+  // For the service, in this order.
+  /// The pipeline's codecs have been started.
+  void open(std::unique_ptr<Pipeline> started);
+  /// Makes submit() wait, and lets the decoders pass on what they hold.
+  void close_intake();
+  /// Returns false, leaving the pipeline in place, if the transport is stuck in a call.
+  bool close_output();
+  /// Makes submit() turn batches away, where it would have waited for open().
+  void abandon();
+
+  bool is_open() const { return is_open_; }
+  const Pipeline* pipeline() const { return pipeline_.get(); }
+  Courier* courier() const { return courier_.get(); }
+  bool owes_verdicts() const { return unsettled_ > 0; }
+
+  const std::string id;
+  const Span at;
+  std::unique_ptr<Instance> transport;
+  std::atomic<bool> input_has_ended = false;
+
+ private:
+  void on_verdicts(std::span<const catena_verdict> verdicts) override;
+
+  std::mutex intake_mutex_;
+  std::condition_variable intake_changed_;
+  std::atomic<bool> is_open_ = false;
+  bool is_abandoned_ = false;
+  std::unique_ptr<Pipeline> pipeline_;
+  std::unique_ptr<Courier> courier_;
+  std::atomic<size_t> batch_limit_ = 1, unsettled_ = 0;
+};
+
+}  // namespace catena::chains

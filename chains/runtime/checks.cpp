@@ -1,0 +1,116 @@
+#include "chains/runtime/checks.hpp"
+
+namespace catena::chains {
+namespace {
+
+std::string describe_payloads(uint32_t kinds) {
+  std::string text;
+  for (const auto& [kind, name] :
+       {std::pair(payload::string, "text"), {payload::list, "lists"}, {payload::map, "maps"}}) {
+    if ((kinds & kind) != 0) text += fmt::format("{}{}", text.empty() ? "" : " or ", name);
+  }
+  return text.empty() ? "other values" : text;
+}
+
+bool receives(const Unit::Member& member) { return member.chain->transport->shape().input != CATENA_NO_INPUT; }
+
+// Whether a message's type or channel may be decided by its content, so that it could enter any stream.
+bool may_route_anywhere(const Pipeline& pipeline) {
+  const auto routes = [](const std::unique_ptr<Instance>& codec) {
+    return codec->mentions("metadata.sag") || codec->mentions("member");
+  };
+  const bool has_default = !pipeline.host.default_type.empty() || !pipeline.host.default_channel.empty();
+  return std::ranges::any_of(pipeline.decoders, routes) || (pipeline.has_own_plugins && !has_default);
+}
+
+bool may_feed(const Pipeline& pipeline, const query::Stream& stream) {
+  const auto names_it = [&](const std::string& text) { return text == stream.name || text == stream.type_name; };
+  const auto classifies = [&](const std::unique_ptr<Instance>& codec) {
+    return codec->mentions(stream.name) || codec->mentions(stream.type_name);
+  };
+  const std::string& channel = pipeline.host.default_channel;
+  return names_it(pipeline.host.default_type) || channel == stream.name ||
+         std::ranges::count(stream.subscribes, channel) > 0 || may_route_anywhere(pipeline) ||
+         std::ranges::any_of(pipeline.decoders, classifies);
+}
+
+void check_input(const Unit::Member& member, const std::vector<const query::Stream*>& streams,
+                 const EventMapper& mapper, Report& report) {
+  const Pipeline& pipeline = *member.pipeline;
+  const Node& type = pipeline.host_element.options["defaultEventType"];
+  if (!type.text.empty() && !mapper.has_type(type.text)) {
+    report.error(type.at, fmt::format("no app has a stream '{}'", type.text),
+                 streams.empty() ? "pass a .siddhi file that defines it" : mapper.suggest_type(type.text));
+  } else if (std::ranges::none_of(streams, [&](const query::Stream* stream) { return may_feed(pipeline, *stream); })) {
+    report.error(pipeline.host_element.alias.at,
+                 fmt::format("nothing says which stream the messages of '{}' enter", member.chain->id),
+                 "name one with defaultEventType");
+  }
+}
+
+}  // namespace
+
+void check_payloads(const Pipeline& pipeline, const Instance& transport) {
+  const Instance* giver = &transport;
+  uint32_t given = transport.shape().host_side;
+  const auto require = [&](const Span& at, std::string_view taker, uint32_t taken) {
+    if ((given & taken) != 0) return;
+    const char* hint = (given & payload::string) != 0 ? "put jsonCodec between them"
+                                                      : "they may be in the wrong order: a chain is written host first";
+    throw Mistakes(at,
+                   fmt::format("{} works on {}, but {} below it works on {}", taker, describe_payloads(taken),
+                               giver->alias(), describe_payloads(given)),
+                   hint);
+  };
+  for (const std::unique_ptr<Instance>& codec : pipeline.decoders) {
+    const catena_shape shape = codec->shape();
+    if (shape.transport_side != payload::unchanged) require(codec->at(), codec->alias(), shape.transport_side);
+    if (shape.host_side == payload::unchanged) continue;
+    given = shape.host_side;
+    giver = codec.get();
+  }
+  require(pipeline.host_element.alias.at, pipeline.host_element.alias.text, payload::map);
+}
+
+void check_connections(const std::vector<Unit>& units, const Apps& apps, Report& report) {
+  std::vector<const query::Stream*> streams;
+  std::set<std::string> published, taken;
+  for (const Apps::Entry& entry : apps.entries) {
+    for (const query::Stream& stream : entry.app.plan().streams) {
+      if (stream.partition) continue;
+      streams.push_back(&stream);
+      published.insert(stream.publishes.begin(), stream.publishes.end());
+    }
+  }
+  const EventMapper mapper(apps);
+  std::vector<const Pipeline*> inputs;
+  for (const Unit& unit : units) {
+    for (const Unit::Member& member : unit.members) {
+      if (receives(member)) check_input(member, streams, mapper, report), inputs.push_back(member.pipeline.get());
+      const Node& written = member.pipeline->host_element.options["subscribeChannels"];
+      for (const std::string& channel : member.chain->profile(*member.pipeline).channels) {
+        taken.insert(channel);
+        if (published.contains(channel)) continue;
+        report.warn(written.at.source ? written.at : member.chain->at,
+                    fmt::format("no stream publishes to the channel '{}', so '{}' gets nothing from it", channel,
+                                member.chain->id),
+                    suggest(channel, published, std::identity()));
+      }
+    }
+  }
+  for (const query::Stream* stream : streams) {
+    if (!stream->is_inserted_into &&
+        std::ranges::none_of(inputs, [&](const Pipeline* input) { return may_feed(*input, *stream); })) {
+      report.warn(stream->at, fmt::format("nothing feeds the stream '{}'", stream->name),
+                  fmt::format("give a chain 'defaultEventType: {}'", stream->type_name));
+    }
+    const bool is_taken =
+        std::ranges::any_of(stream->publishes, [&](const std::string& channel) { return taken.contains(channel); });
+    if (stream->is_inserted_into && !stream->is_queried && !is_taken) {
+      report.warn(stream->at, fmt::format("nothing takes the output '{}'", stream->name),
+                  fmt::format("give a chain 'subscribeChannels: {}'", stream->publishes[0]));
+    }
+  }
+}
+
+}  // namespace catena::chains

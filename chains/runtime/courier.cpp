@@ -1,0 +1,93 @@
+#include "chains/runtime/courier.hpp"
+
+#include "chains/runtime/runtime.hpp"
+#include "chains/runtime/stage.hpp"
+
+namespace catena::chains {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto flush_interval = 200ms;
+constexpr size_t most_unflushed_bytes = size_t{4} << 20;
+
+}  // namespace
+
+Courier::Courier(std::shared_ptr<state::Outbox> outbox, const Pipeline& pipeline, const Instance& transport)
+    : outbox_(std::move(outbox)), pipeline_(pipeline), transport_(transport), thread_([this] {
+        pipeline_.runtime->supervisor.guard([this] { run(); });
+        finished_.raise();
+      }) {}
+
+Courier::~Courier() {
+  stop(0ms);
+  thread_.join();
+}
+
+void Courier::hurry() {
+  is_hurried_ = true;
+  outbox_->wake();
+}
+
+bool Courier::stop(std::chrono::milliseconds patience) {
+  stop_.raise();
+  outbox_->wake();
+  return finished_.wait_for(patience);
+}
+
+void Courier::run() {
+  outbox_->rewind();
+  size_t unflushed = 0;
+  Clock::time_point flush_due;
+  while (!stop_.is_raised()) {
+    const Blob entries = outbox_->take(unflushed == 0 ? Clock::now() + 1h
+                                       : is_hurried_  ? Clock::time_point()
+                                                      : flush_due);
+    if (entries.size() > 0 && !send(entries)) return;
+    if (unflushed == 0) flush_due = Clock::now() + flush_interval;
+    unflushed += entries.size();
+    if (unflushed > 0 && (entries.size() == 0 || unflushed >= most_unflushed_bytes || Clock::now() >= flush_due)) {
+      flush();
+      unflushed = 0;
+    }
+  }
+  if (unflushed > 0) flush();
+}
+
+bool Courier::send(const Blob& entries) {
+  Batch batch = HostBatch::make();
+  read_outbox_entries(entries.view(), batch);
+  pipeline_.encode(batch);
+  for (bool is_sent = false; !is_sent;) {
+    try {
+      run_delivery(transport_, batch);
+      is_sent = true;
+    } catch (const Error& error) {
+      if (!wait_after_failure(error.what())) return false;
+    }
+  }
+  pipeline_.runtime->dead_letters->save();
+  return true;
+}
+
+void Courier::flush() {
+  if (transport_.api.flush && transport_.api.flush(transport_.self) != CATENA_OK) {
+    outbox_->rewind();
+    wait_after_failure(Instance::take_explanation());
+    return;
+  }
+  outbox_->confirm();
+  backoff_.reset();
+  if (outage_.ongoing()) outage_.end(fmt::format("'{}' is delivering again", pipeline_.chain));
+}
+
+bool Courier::wait_after_failure(std::string_view cause) {
+  if (!outage_.ongoing()) failing_since_ = Clock::now();
+  outage_.begin(fmt::format("'{}' cannot deliver, and will keep trying: {}", pipeline_.chain, cause));
+  Supervisor& supervisor = pipeline_.runtime->supervisor;
+  if (supervisor.is_impatient && !supervisor.is_stopping() && Clock::now() - failing_since_ > 1s)
+    supervisor.abort(cause);
+  return !stop_.wait_for(backoff_.next());
+}
+
+}  // namespace catena::chains

@@ -1,0 +1,45 @@
+// The thread that empties one chain's outbox: through the encoders, to the transport, again and again until it is safe.
+#pragma once
+
+#include <thread>
+
+#include "chains/runtime/pipeline.hpp"
+#include "core/state/outbox.hpp"
+#include "core/support/log.hpp"
+#include "core/support/retry.hpp"
+
+namespace catena::chains {
+
+class Courier {
+ public:
+  Courier(std::shared_ptr<state::Outbox> outbox, const Pipeline& pipeline, const Instance& transport);
+  Courier(const Courier&) = delete;
+  ~Courier();
+
+  /// From now on, flushes as soon as the outbox runs dry.
+  void hurry();
+  bool is_idle() const { return outbox_->is_empty(); }
+  /// Returns false if the transport has not let go of the thread by then.
+  bool stop(std::chrono::milliseconds patience);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void run();
+  bool send(const Blob& entries);
+  void flush();
+  /// Returns false if it is time to stop instead.
+  bool wait_after_failure(std::string_view cause);
+
+  std::shared_ptr<state::Outbox> outbox_;
+  const Pipeline& pipeline_;
+  const Instance& transport_;
+  std::atomic<bool> is_hurried_ = false;
+  StopSignal stop_, finished_;
+  Backoff backoff_;
+  log::Outage outage_;
+  Clock::time_point failing_since_;
+  std::thread thread_;
+};
+
+}  // namespace catena::chains

@@ -1,0 +1,36 @@
+#include "chains/runtime/deployment.hpp"
+
+#include "chains/runtime/checks.hpp"
+
+namespace catena::chains {
+
+Deployment::Deployment(std::shared_ptr<const Configuration> from, Runtime& runtime, Report report)
+    : configuration(std::move(from)), units(ChainFactory(*configuration, runtime, report).make_all()) {
+  const size_t sources = configuration->apps.size();
+  apps = Apps(configuration->apps, configuration->properties, report);
+  if (apps.entries.size() == sources) check_connections(units, apps, report);
+  if (sources == 0 && units.empty() && !report.has_errors()) report.error({}, "these files hold no chain and no app");
+  report.throw_errors();
+  warnings = report.warnings();
+}
+
+Deployment Deployment::load(const Arguments& arguments, Runtime& runtime) {
+  Report report;
+  auto configuration = std::make_shared<const Configuration>(load_configuration(arguments, report));
+  return {std::move(configuration), runtime, std::move(report)};
+}
+
+void Deployment::show_remarks() const {
+  for (const std::string& note : configuration->notes) log::info("{}", note);
+  for (const Diagnostic& warning : warnings) fmt::print(stderr, "{}", warning.render());
+}
+
+bool is_finite(const std::vector<Unit>& units) {
+  uint32_t longest = CATENA_NO_INPUT;
+  for (const Unit& unit : units) {
+    for (const Unit::Member& member : unit.members) longest = std::max(longest, member.chain->transport->shape().input);
+  }
+  return longest == CATENA_FINITE_INPUT;
+}
+
+}  // namespace catena::chains

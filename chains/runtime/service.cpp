@@ -1,0 +1,244 @@
+#include "chains/runtime/service.hpp"
+
+#include "core/support/text.hpp"
+
+namespace catena::chains {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+std::vector<Chain*> chains_of(const std::vector<Unit>& units) {
+  std::vector<Chain*> chains;
+  for (const Unit& unit : units) {
+    for (const Unit::Member& member : unit.members) chains.push_back(member.chain.get());
+  }
+  return chains;
+}
+
+void stop_input(const std::vector<Unit>& units) {
+  for (Chain* chain : chains_of(units)) chain->abandon();
+  for (const Unit& unit : units) {
+    if (unit.manager) unit.manager->stop(&catena_plugin::stop_input);
+    for (const Unit::Member& member : unit.members) member.chain->transport->stop(&catena_plugin::stop_input);
+  }
+}
+
+void discard_unopened(Unit::Member& member) {
+  if (member.pipeline) member.pipeline->for_each_codec([](Instance& codec) { codec.stop(&catena_plugin::shutdown); });
+  member.pipeline.reset();
+}
+
+void shut_down(std::vector<Unit>& units) {
+  for (Unit& unit : units) {
+    for (Unit::Member& member : unit.members) {
+      discard_unopened(member);
+      if (!member.chain->courier()) member.chain->transport->stop(&catena_plugin::shutdown);
+    }
+    if (unit.manager) unit.manager->stop(&catena_plugin::shutdown);
+  }
+}
+
+}  // namespace
+
+Service::Service(Runtime& runtime, const std::string& folder) : runtime_(runtime) {
+  if (!folder.empty()) {
+    runtime.folder = state::Folder::acquire(folder);
+    runtime.crash_guard.watch(runtime.folder->crashes());
+  }
+  runtime.dead_letters.emplace(runtime.folder ? runtime.folder->dead_letters() : "dead-letters.jsonl",
+                               runtime.folder.has_value());
+  runtime.sequencer.emplace(runtime.folder ? &*runtime.folder : nullptr, *runtime.dead_letters, runtime.supervisor);
+}
+
+Service::~Service() {
+  runtime_.sequencer->close();
+  checkpointer_.reset();
+  runtime_.sequencer->close_journal();
+}
+
+void Service::start(Deployment deployment, const std::vector<std::string>& resets) {
+  apply(std::move(deployment), resets);
+  has_started_ = true;
+  checkpointer_.emplace(*runtime_.sequencer, settings().checkpoint_interval);
+}
+
+void Service::reload(const std::function<Deployment()>& load) {
+  bool is_disturbed = false;
+  try {
+    Deployment next = load();
+    next.show_remarks();
+    runtime_.sequencer->with_correlator(
+        [&](Correlator& correlator) { next.apps.check_restore(correlator.apps().save(), {}); });
+    is_disturbed = true;
+    apply(std::move(next), {});
+    checkpointer_->set_interval(settings().checkpoint_interval);
+    return log::info("reloaded");
+  } catch (const Mistakes& mistakes) {
+    fmt::print(stderr, "{}", mistakes.what());
+  } catch (const std::exception& error) {
+    log::error("{}", error.what());
+  }
+  if (is_disturbed) apply(Deployment(configuration_, runtime_), {});
+  log::error("the reload failed, so the old version runs on");
+}
+
+// Unchanged chains never notice, except that their batches wait while the sequencer is paused.
+void Service::apply(Deployment next, const std::vector<std::string>& resets) {
+  Sequencer& sequencer = *runtime_.sequencer;
+  std::vector<state::ChainProfile> profiles;
+  for (const Unit& unit : next.units) {
+    for (const Unit::Member& member : unit.members) profiles.push_back(member.chain->profile(*member.pipeline));
+  }
+  std::vector<Unit> leaving;
+  const std::vector<Chain*> closing = merge_units(std::move(next.units), leaving);
+  wind_down(closing, leaving);
+
+  const auto changes =
+      sequencer.with_correlator([&](Correlator& correlator) { return correlator.hand_over(next.apps, resets); });
+  start_plugins(profiles);
+  sequencer.install(std::move(next.apps), profiles);
+  log_changes(changes);
+  configuration_ = std::move(next.configuration);
+  log::set_level(settings().log_level());
+  try {
+    sequencer.checkpoint();
+  } catch (const std::exception&) {
+    if (!has_started_) throw;  // otherwise the checkpointer keeps trying, and says why
+  }
+  sequencer.resume();
+  open_chains();
+}
+
+// Makes units_ those of `next`, keeping each that already runs. Returns the chains whose pipelines must close.
+std::vector<Chain*> Service::merge_units(std::vector<Unit> next, std::vector<Unit>& leaving) {
+  std::map<std::string, Unit> running;
+  for (Unit& unit : units_) running.emplace(unit.fingerprint(), std::move(unit));
+  units_ = std::move(next);
+  std::vector<Chain*> closing;
+  for (Unit& unit : units_) {
+    auto twin = running.extract(unit.fingerprint());
+    if (!twin) continue;
+    std::swap(unit, twin.mapped());
+    for (size_t i = 0; i < unit.members.size(); ++i) {
+      Unit::Member& member = unit.members[i];
+      std::unique_ptr<Pipeline>& wanted = twin.mapped().members[i].pipeline;
+      if (member.chain->is_open() && member.chain->pipeline()->fingerprint == wanted->fingerprint) continue;
+      discard_unopened(member);
+      member.pipeline = std::move(wanted);
+      closing.push_back(member.chain.get());
+    }
+  }
+  for (auto& [fingerprint, unit] : running) leaving.push_back(std::move(unit));
+  std::ranges::copy(chains_of(leaving), std::back_inserter(closing));
+  return closing;
+}
+
+// Ends with the sequencer paused.
+void Service::wind_down(const std::vector<Chain*>& chains, std::vector<Unit>& leaving) {
+  runtime_.sequencer->set_draining(true);
+  stop_input(leaving);
+  for (Chain* chain : chains) chain->close_intake();
+  runtime_.sequencer->pause();
+  drain(chains, [deadline = Clock::now() + 1s] { return Clock::now() >= deadline; });
+  shut_down(leaving);
+  std::erase_if(retired_, [&](const Unit& unit) {
+    return std::ranges::none_of(unit.members, [](const Unit::Member& member) { return member.chain->owes_verdicts(); });
+  });
+  std::ranges::move(leaving, std::back_inserter(retired_));
+  if (is_stuck_) throw Error("a transport that had to be replaced is stuck in a call");
+}
+
+void Service::start_plugins(const std::vector<state::ChainProfile>& profiles) {
+  Sequencer& sequencer = *runtime_.sequencer;
+  for (const Unit& unit : units_) {
+    if (unit.manager) unit.manager->start(runtime_.folder.has_value());
+    for (const auto& [chain, pipeline] : unit.members) {
+      if (!pipeline) continue;
+      pipeline->for_each_codec([&](Instance& codec) { codec.start(runtime_.folder.has_value()); });
+      const state::ChainProfile profile = chain->profile(*pipeline);
+      const state::SavedChain old = sequencer.with_correlator([&](Correlator& correlator) {
+        const Correlator::ChainState* found = correlator.predecessor(profile, profiles);
+        return found && found->saved.profile.transport == profile.transport ? found->saved : state::SavedChain();
+      });
+      const bool is_recovering =
+          sequencer.ended_abruptly() && old.profile.options_hash == profile.options_hash && old.removed_at == never;
+      chain->transport->start(runtime_.folder.has_value(), is_recovering, old.position);
+    }
+  }
+}
+
+void Service::open_chains() {
+  const auto make_ready = [&](Instance& instance) { runtime_.supervisor.guard([&] { instance.make_ready(); }); };
+  for (Unit& unit : units_) {
+    for (auto& [chain, pipeline] : unit.members) {
+      if (!pipeline) continue;
+      pipeline->for_each_codec(make_ready);
+      chain->open(std::move(pipeline));
+      make_ready(*chain->transport);
+    }
+  }
+  for (const Unit& unit : units_) {
+    if (unit.manager) make_ready(*unit.manager);
+  }
+}
+
+bool Service::drain(const std::vector<Chain*>& chains, const std::function<bool()>& is_out_of_time) {
+  const auto is_idle = [](const Chain* chain) { return !chain->courier() || chain->courier()->is_idle(); };
+  for (const Chain* chain : chains) {
+    if (chain->courier()) chain->courier()->hurry();
+  }
+  while (!std::ranges::all_of(chains, is_idle) && !is_out_of_time()) std::this_thread::sleep_for(1ms);
+  const bool is_drained = std::ranges::all_of(chains, is_idle);
+  for (Chain* chain : chains) is_stuck_ |= !chain->close_output();
+  return is_drained;
+}
+
+void Service::stop(const std::function<bool()>& is_out_of_time) {
+  Sequencer& sequencer = *runtime_.sequencer;
+  sequencer.set_draining(true);
+  stop_input(units_);
+  for (Chain* chain : chains_of(units_)) chain->close_intake();
+  sequencer.close();
+  checkpointer_.reset();
+  const bool is_drained = drain(chains_of(units_), is_out_of_time);
+  if (has_started_) runtime_.supervisor.guard([&] { save_last_state(is_drained); });
+  sequencer.close_journal();
+  shut_down(units_);
+}
+
+void Service::save_last_state(bool is_drained) {
+  if (runtime_.folder) {
+    runtime_.sequencer->checkpoint(is_drained);
+    if (is_drained) runtime_.crash_guard.wipe();
+    if (!is_drained) log::warn("some output could not be delivered in time; the next run will deliver it");
+    return;
+  }
+  const size_t undelivered = runtime_.sequencer->with_correlator([](Correlator& correlator) {
+    return correlator.dead_letter_undelivered("it had not been delivered when Catena stopped");
+  });
+  if (!runtime_.dead_letters->save()) throw Error("some dead letters could not be kept");
+  if (undelivered > 0) throw Error("{} could not be delivered", plural(undelivered, "event"));
+}
+
+bool Service::inputs_have_ended() const {
+  const auto has_ended = [](const Chain* chain) {
+    return chain->input_has_ended || chain->transport->shape().input == CATENA_NO_INPUT;
+  };
+  return is_finite(units_) && std::ranges::all_of(chains_of(units_), has_ended);
+}
+
+std::string Service::status() const {
+  std::string text =
+      fmt::format("deadLetters={} refused={}", runtime_.dead_letters->count(), runtime_.dead_letters->refusals());
+  for (const Unit& unit : units_) {
+    if (unit.manager) unit.manager->list_status(text);
+    for (const Unit::Member& member : unit.members) {
+      member.chain->pipeline()->for_each_codec([&](const Instance& codec) { codec.list_status(text); });
+      member.chain->transport->list_status(text);
+    }
+  }
+  return text;
+}
+
+}  // namespace catena::chains

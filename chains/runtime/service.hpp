@@ -1,0 +1,48 @@
+// Runs a deployment: starts it, changes it for another while events flow, and stops it without losing any.
+#pragma once
+
+#include "chains/correlator/checkpointer.hpp"
+#include "chains/runtime/deployment.hpp"
+#include "chains/runtime/runtime.hpp"
+
+namespace catena::chains {
+
+class Service {
+ public:
+  /// Recovers the state in `folder`, unless that is empty.
+  Service(Runtime& runtime, const std::string& folder);
+  Service(const Service&) = delete;
+  ~Service();
+
+  /// If this throws, call stop().
+  void start(Deployment deployment, const std::vector<std::string>& resets);
+  /// Logs why, and runs on as before, if the new deployment cannot be used.
+  void reload(const std::function<Deployment()>& load);
+
+  bool inputs_have_ended() const;
+  std::string status() const;
+  const Settings& settings() const { return configuration_->settings; }
+
+  /// Delivers what has been accepted, giving up when `is_out_of_time` says so, and saves the state.
+  void stop(const std::function<bool()>& is_out_of_time);
+  /// A transport never returned from a call, so the service cannot be destroyed.
+  bool is_stuck() const { return is_stuck_; }
+
+ private:
+  void apply(Deployment next, const std::vector<std::string>& resets);
+  std::vector<Chain*> merge_units(std::vector<Unit> next, std::vector<Unit>& leaving);
+  void wind_down(const std::vector<Chain*>& chains, std::vector<Unit>& leaving);
+  void start_plugins(const std::vector<state::ChainProfile>& profiles);
+  void open_chains();
+  bool drain(const std::vector<Chain*>& chains, const std::function<bool()>& is_out_of_time);
+  void save_last_state(bool is_drained);
+
+  Runtime& runtime_;
+  std::shared_ptr<const Configuration> configuration_;
+  std::vector<Unit> units_;
+  std::vector<Unit> retired_;  // kept while their senders are owed verdicts
+  std::optional<Checkpointer> checkpointer_;
+  bool has_started_ = false, is_stuck_ = false;
+};
+
+}  // namespace catena::chains

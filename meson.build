@@ -1,0 +1,22 @@
+project('catena', 'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2', 'werror=true'])
+
+# The same input must give the same output on every CPU, so products and sums are never fused.
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-semantic-interposition', language: 'cpp')
+
+subdir('core')
+
+plugins = []
+plugin_settings = {'gnu_symbol_visibility': 'hidden'}
+subdir('codecs')
+subdir('transports')
+subdir('chains')
+
+# Declared here so that they land at the top of the build folder.
+executable('catena', 'chains/cli/main.cpp',
+  cpp_args: '-DCATENA_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [chains_dep, dependency('CLI11')],
+  override_options: ['optimization=1'])
+executable('bench-engine', 'tests/bench/bench_engine.cpp', dependencies: engine_dep)
