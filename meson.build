@@ -20,3 +20,4 @@ executable('catena', 'chains/cli/main.cpp',
   dependencies: [chains_dep, dependency('CLI11')],
   override_options: ['optimization=1'])
 executable('bench-engine', 'tests/bench/bench_engine.cpp', dependencies: engine_dep)
+subdir('samples')

@@ -1,0 +1,2 @@
+executable('embedded', 'embedded/main.cpp', dependencies: engine_dep)
+shared_module('prefix', 'custom-codec/prefix.cpp', dependencies: sdk_dep, kwargs: plugin_settings)

@@ -1,0 +1,67 @@
+"""Runs the benchmarks that docs/performance.md describes, beside their peers where those are at hand.
+
+CATENA_BENCH_APPS        the folder of engine apps and SiddhiBench.java
+CATENA_SIDDHI_CLASSPATH  Siddhi 5.1 and the jars that it needs
+CATENA_FLUENT_BIT        the fluent-bit executable
+"""
+import json
+import math
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import chain_jobs
+from processes import BUILD, ROOT, peer
+
+
+def siddhi_run(classpath: str, app: Path, events_per_call: int) -> tuple[float, int]:
+    command = ["java", "-cp", classpath, str(app.parent / "SiddhiBench.java"), str(app), str(events_per_call)]
+    found = re.search(r"([\d.]+) M events/s +outputs +(\d+)", subprocess.check_output(command, text=True))
+    assert found
+    return float(found[1]) * 1e6, int(found[2])
+
+
+def engine(_folder: Path) -> None:
+    folder = Path(os.environ.get("CATENA_BENCH_APPS", ROOT.parent / "shared" / "bench"))
+    if not folder.is_dir():
+        print("There are no engine apps to time: set CATENA_BENCH_APPS.")
+        return
+    classpath = peer("CATENA_SIDDHI_CLASSPATH", "Siddhi")
+    ratios = []
+    print(f"{'app':20} {'M events/s':>10} {'bytes/key':>10} {'outputs':>9} {'Siddhi':>8} {'ratio':>7}")
+    for app in sorted(folder.glob("*.siddhi")):
+        done = subprocess.run([BUILD / "bench-engine", app], capture_output=True, text=True)
+        if "is not supported yet" in done.stderr:
+            print(f"{app.stem:20} {done.stderr.splitlines()[0].split('error: ')[1]}")
+            continue
+        done.check_returncode()
+        ours = json.loads(done.stdout.splitlines()[-1])
+        line = f"{app.stem:20} {ours['events_per_second'] / 1e6:10.1f} {ours['bytes_per_key']:10.0f} {ours['outputs']:9}"
+        if classpath:
+            single_rate, outputs = siddhi_run(classpath, app, 1)
+            assert outputs == ours["outputs"], f"{app.stem}: Siddhi gave {outputs} outputs"
+            rate = max(single_rate, siddhi_run(classpath, app, 1000)[0])
+            ratios.append(ours["events_per_second"] / rate)
+            line += f" {rate / 1e6:8.2f} {ratios[-1]:6.1f}x"
+        print(line, flush=True)
+    if ratios:
+        print(f"geometric mean of {len(ratios)} apps: {math.prod(ratios) ** (1 / len(ratios)):.1f}x Siddhi")
+
+
+def main() -> None:
+    benchmarks = {"engine": engine, "file": chain_jobs.file_job, "http": chain_jobs.http_job,
+                  "state": chain_jobs.state_job}
+    names = sys.argv[1:] or list(benchmarks)
+    if unknown := set(names) - set(benchmarks):
+        sys.exit(f"There is no benchmark {unknown.pop()}. The choices are: {', '.join(benchmarks)}")
+    for name in names:
+        print(f"\n== {name}", flush=True)
+        with tempfile.TemporaryDirectory(dir=BUILD) as folder:  # on a real disk, where /tmp may not be
+            benchmarks[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
