@@ -13,11 +13,19 @@ plugin_settings = {'gnu_symbol_visibility': 'hidden'}
 subdir('codecs')
 subdir('transports')
 subdir('chains')
+subdir('samples')
+subdir('tests')
 
-# Declared here so that they land at the top of the build folder.
+# Declared here so that they land at the top of the build folder, from where the standard plug-ins are found.
 executable('catena', 'chains/cli/main.cpp',
   cpp_args: '-DCATENA_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [chains_dep, dependency('CLI11')],
   override_options: ['optimization=1'])
 executable('bench-engine', 'tests/bench/bench_engine.cpp', dependencies: engine_dep)
-subdir('samples')
+unit_tests = executable('unit-tests', unit_test_sources,
+  cpp_args: '-DCATENA_SAMPLES="@0@"'.format(meson.project_source_root() / 'samples'),
+  dependencies: [chains_dep, http_dep, dependency('doctest')],
+  override_options: ['optimization=1'],
+  build_by_default: false)
+
+alias_target('test-programs', unit_tests, test_plugins)

@@ -102,8 +102,10 @@ Column Evaluator::operator()(const Expr& expression) {
       return with_type(expression.type, [&]<class T>(T) {
         return Column(each_row([value = constant_as<T>(expression.constant)](size_t) { return value; }));
       });
-    case Op::call:
-      return static_cast<const Function*>(expression.callee)->run(expression, *this);
+    case Op::call: {
+      const Column result = static_cast<const Function*>(expression.callee)->run(expression, *this);
+      return result.type == Type::boolean ? truth(result) : result;  // as in Siddhi, never a null bool
+    }
     case Op::widen:
       return widened(*this, (*this)(operands[0]), expression.type);
     case Op::is_null: {

@@ -39,10 +39,10 @@ struct Option {
     result.declared.required = 1;
     return result;
   }
-  constexpr Option range(int64_t minimum, int64_t maximum = std::numeric_limits<T>::max()) const {
+  constexpr Option range(int64_t minimum, int64_t maximum = INT64_MAX) const {
     Option result = *this;
     result.declared.minimum = minimum;
-    result.declared.maximum = maximum;
+    result.declared.maximum = std::min(maximum, declared.maximum);
     return result;
   }
   /// `choices` is like "first|last".

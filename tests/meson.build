@@ -1,0 +1,8 @@
+test_plugins = [
+  shared_module('misbehaving', 'plugins/misbehaving.cpp', dependencies: sdk_dep, kwargs: plugin_settings, build_by_default: false),
+  shared_module('failing-disk', 'plugins/failing_disk.cpp', override_options: ['b_sanitize=none'], build_by_default: false),
+]
+
+unit_test_sources = files(
+  'unit/allocation_test.cpp', 'unit/batching_test.cpp', 'unit/edits_test.cpp', 'unit/engine_test.cpp',
+  'unit/framing_test.cpp', 'unit/json_test.cpp', 'unit/language_test.cpp', 'unit/main.cpp', 'unit/storage_test.cpp')

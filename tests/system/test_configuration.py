@@ -1,0 +1,165 @@
+import re
+
+import pytest
+
+from harness import COPIER, OUTPUT, ROOT, file_input, numbered
+
+TRADES = ROOT / "samples" / "trades"
+CHAINS = """startChains:
+  in:
+    - apama.eventMap: {defaultEventType: In}
+    - mapperCodec: {"*": {towardsHost: {set: [payload.v: "%s"]}}}
+    - jsonCodec
+    - fileTransport: {read: "-"}
+  Out: [apama.eventMap, jsonCodec, fileTransport: {write: "-"}]
+"""
+ECHO = "define stream In (v string); from In insert into Out;"
+
+
+@pytest.mark.parametrize("old, new, expected", [
+    ("maxBatchSize", "maxBatchSzie", ["trades.yaml:9:31:", "did you mean 'maxBatchSize'?"]),
+    ("500", "0", ["trades.yaml:9:45:", "an integer from 1 up"]),
+    ("first", "frist", ["did you mean 'first'?"]),
+    (": {metadataMode: first}", "", ["needs the option 'metadataMode'"]),
+    ("- stringCodec", "- stringCodex", ["trades.yaml:8:7:", "did you mean 'stringCodec'?"]),
+    ("    - messageListCodec: {metadataMode: first}\n    - jsonCodec\n", "",
+     ["trades.yaml:5:7:", "works on maps", "put jsonCodec between them"]),
+    ("    - jsonCodec\n    - fileT", "    - fileT", ["trades.yaml:13:7:", "put jsonCodec between them"]),
+    ('  ingest: {transport: httpServer, managerConfig: {port: "${PORT}"}}\n', "", ["'http' has no manager"]),
+    ("{port:", "{prot:", ["did you mean 'port'?"]),
+    ("${PORT}", "${PROT}", ["trades.yaml:2:57:", "did you mean 'PORT'?"]),
+    ('"${PORT}"', "${PORT}", ["trades.yaml:2:", "put quotes around"]),
+    ("Trades}", "Trade}", ["no app has a stream 'Trade'", "did you mean 'Trades'?"]),
+    (": {defaultEventType: Trades}", "", ["nothing says which stream"]),
+    ("Trades}", '"@{type}"}', ["nothing gives @{type} a value"]),
+    ("startChains", "startChain", ["did you mean 'startChains'?"]),
+    ("startChains", "dynamicChains", ["trades.yaml:11:1:", "is repeated"]),
+    ('write: "-"', 'write: "-', ["a quote above is never closed"]),
+    ("startChains", "---\nstartChains", ["one YAML document"]),
+    ("- jsonCodec\n    - str", "- jsonCodec:\n      filterOnContentType: true\n    - str", ["indent an option"]),
+    ("automaticResponses: true", "automaticResponses: yes", ["true or false"]),
+    ("true}", "true, authentication: {authenticationType: HTTP_BASIC}}", ["not supported yet"]),
+    ("- stringCodec", "- stringCodec: {encoding: Klingon}", ["trades.yaml:8:31:", "no character set"]),
+    ("- stringCodec", "- mapperCodec: {T: {towardsHost: {mapForm: []}}}", ["8:39:", "did you mean 'mapFrom'?"]),
+    ("- stringCodec", "- mapperCodec: {T: {towardsTransport: {set: [x: y]}}}", ["8:50:", "must be 'payload'"]),
+    ("- stringCodec", "- classifierCodec: {rules: [T: [regex:payload: (]]}", ["bad regular expression"]),
+    ("- fileTransport", "- httpClient", ["httpClient is not supported yet"]),
+    ("startChains", "a: &a [*a]\nstartChains", ["alias"]),
+])
+def test_check_and_run_report_a_mistake_before_anything_runs(work, old, new, expected):
+    text = (TRADES / "trades.yaml").read_text()
+    assert old in text
+    work.write("trades.yaml", text.replace(old, new, 1))
+    for command in ("check", "run"):
+        errors = work.catena(command, "trades.yaml", TRADES / "trades.siddhi", f"-DPORT={work.port}", status=2).stderr
+        assert all(part in errors for part in expected), errors
+    assert not (work.path / "catena-state").exists()
+
+
+def test_every_mistake_is_reported_at_once(work):
+    text = (TRADES / "trades.yaml").read_text()
+    work.write("a.yaml", text.replace("{port", "{prot").replace("maxBatchSize", "max").replace("write", "wirte"))
+    work.write("a.siddhi", "define stream Trades (a int); from Trades select b insert into Averages;")
+    assert work.catena("check", ".", "-DPORT=1", status=2).stderr.count("error:") == 4
+
+
+def test_loose_ends_get_warnings(work):
+    work.configure("define stream In (n long); define stream Idle (n long); from In insert into Ouy;",
+                   source=file_input())
+    done = work.catena("check", ".")
+    assert done.stdout == "ok: 2 chains, 1 app, 3 warnings\n"
+    for warning in ["nothing feeds the stream 'Idle'", "nothing takes the output 'Ouy'", "did you mean 'Ouy'?"]:
+        assert warning in done.stderr
+
+
+def test_an_alias_bomb_is_refused(work):
+    levels = [f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]" for i in range(1, 12)]
+    work.write("bomb.yaml", "\n".join(["a0: &a0 x", *levels]))
+    assert "over the limit" in work.catena("check", "bomb.yaml", status=2).stderr
+
+
+@pytest.mark.parametrize("placeholder, properties, value", [
+    ("${a.b}", b"# c\n! d\n a.b : x y  \na.b=second", "x y"),
+    ("${a}", b"b=1\r\na=${b}\\\r\n   2\\u00e9\\ud83d\\ude00\\t\\\\", "12é😀\\t\\\\"),
+    ("${a}", b"a=\xe9", "é"),
+    ("${a}", "\ufeffa=é".encode(), "é"),
+    ("${a}", "a=é".encode("utf-16"), "é"),
+    ("${flag}", b"flag=file", "command=line"),
+    ("${env.GREETING} ${env:GREETING} ${$}{a}", b"", "hi hi ${a}"),
+    ("${a}", b"a=x: {y} # z", "x: {y} # z"),
+])
+def test_properties(work, placeholder, properties, value):
+    work.write("a.yaml", CHAINS % placeholder + "# ${undefined}\nenvironment: {GREETING: hi}")
+    work.write("z.properties", properties)
+    work.write("app.siddhi", ECHO)
+    assert work.catena("run", ".", "-Dflag=command=line", stdin="{}").stdout == f'{{"v":"{value}"}}\n'
+
+
+def test_an_apama_configuration_loads_unchanged(work):
+    work.write("main.yaml", """
+includes: ["${APAMA_HOME}/connectivity/bundles/standard-codecs.yaml", parts, main.yaml]
+correlator:
+  licenseFile: x.xml
+  initialization: {list: [monitors/Main.mon], encoding: UTF8}
+server: {port: 15903}
+plugins:
+  JSON: {classpath: "${APAMA_HOME}/lib/json-codec.jar", class: com.softwareag.connectivity.plugins.JSONCodec}
+  files: {libraryName: connectivity-file, class: FileTransport, globalConfig: {read: "-", follow: true}}
+""")
+    work.write("parts/chains.yaml", """
+includes: [../main.yaml]
+startChains:
+  in:
+    - apama.eventMap: &host {defaultEventType: In, description: input}
+    - mapperCodec: {"*": {towardsHost: {set: [payload.v: "${PARENT_DIR}"]}}}
+    - JSON:
+    - files: {follow: false}
+  Out: [apama.eventMap: {<<: *host, description: output}, JSON, fileTransport: {write: "-"}]
+""")
+    assert "main.yaml:5:27: error: Catena does not run EPL" in work.catena("run", "main.yaml", status=2).stderr
+    work.write("app.siddhi", ECHO)
+    done = work.catena("run", "main.yaml", "app.siddhi", stdin="{}")
+    assert done.stdout == f'{{"v":"{work.path}/parts"}}\n'
+    assert [done.stderr.count(word) for word in ("licenseFile", "'server'", "Main.mon", "bundle")] == [1] * 4
+
+
+def test_a_chain_cannot_be_defined_in_two_files(work):
+    for name in ("a.yaml", "b.yaml"):
+        work.write(name, CHAINS % "")
+    assert "the chain 'in' is defined twice" in work.catena("check", ".", status=2).stderr
+
+
+@pytest.mark.parametrize("change, expected", [
+    (('"misbehaving"', '"absent"'), "libabsent.so is not in"),
+    (('"class": "Thrower"', '"class": "Absent"'), "libmisbehaving.so has no class 'Absent'"),
+    (('"class": "Thrower"', '"class": "FromTheFuture"'), "libmisbehaving.so was built for ABI version 2"),
+    (('"class": "Thrower"', '"class": "Unbuildable"'), "Thrower: no licence"),
+])
+def test_a_plug_in_that_cannot_be_loaded_is_named(work, change, expected):
+    work.configure(source=file_input("Thrower"))
+    work.write("chains.yaml", (work.path / "chains.yaml").read_text().replace(*change))
+    errors = work.run(status=2).stderr
+    assert expected in errors and re.match(r"chains.yaml:\d+:\d+: error", errors)
+
+
+def test_the_lifecycle_runs_in_order(work):
+    work.configure(COPIER, source=file_input(), diary=[OUTPUT[0], "Diary", "DiaryTransport"])
+    work.write("in.jsonl", numbered([1]))
+    assert re.findall(r"(\w+) of 'diary': step (\w+)", work.run().stderr) == [
+        ("Diary", "start"), ("DiaryTransport", "start"), ("Diary", "ready"), ("DiaryTransport", "ready"),
+        ("DiaryTransport", "stop_input"), ("Diary", "shutdown"), ("DiaryTransport", "shutdown")]
+    work.write("quiet.yaml", "correlatorLogging: {connectivity.Diary.diary: WARN}")
+    assert "Diary of" not in work.run("quiet.yaml").stderr
+
+
+def test_help(work):
+    assert all(word in work.catena("--help").stdout for word in ("run", "check", "replay", "plugins", "state"))
+    assert "--no-state" in work.catena("run", "--help").stdout
+    work.catena(status=2)
+    work.catena("run", "--nonsense", status=2)
+    assert "No such file" in work.catena("run", "absent.yaml", status=2).stderr
+    listing = work.catena("plugins").stdout
+    for name in re.findall(r"^  (\S+)", listing, re.M):
+        assert name in work.catena("plugins", name).stdout
+    assert "maxBatchSize (an integer from 1 up; default 1000)" in work.catena("plugins", "batchAccumulatorCodec").stdout
+    assert "did you mean 'timeBatch'?" in work.catena("plugins", "timebatch", status=2).stderr

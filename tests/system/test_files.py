@@ -1,0 +1,129 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from harness import COPIER, OUTPUT, file_input, http_input, numbered, wait_until
+
+
+@pytest.mark.parametrize("content", [
+    b'\xef\xbb\xbf{"n": 1}\n{"n": 2}\n', b'{"n": 1}\r\n{"n": 2}\r\n', b'\n{"n": 1}\n \t\n\n{"n": 2}'])
+def test_files_as_people_save_them(work, content):
+    work.configure(source=file_input())
+    work.write("in.jsonl", content)
+    work.run()
+    assert work.column("n") == [1, 2]
+
+
+def test_a_bad_line_becomes_a_dead_letter_with_its_place(work):
+    work.configure(source=file_input())
+    work.write("in.jsonl", '{"n": 1}\n\n{"n": oops}\n' + "x" * 17_000_000 + '\n{"n": 2}\n{"m": 3}')
+    errors = work.run(status=1).stderr
+    assert "in.jsonl:3: invalid JSON at byte 7" in errors and "3 dead letters" in errors
+    letters = {each["metadata"]["file"]["line"]: each for each in work.dead_letters()}
+    assert (letters[3]["payload"], letters[6]["payload"]) == ('{"n": oops}', '{"m": 3}')
+    assert "over the limit" in letters[4]["cause"]
+    assert work.column("n") == [1, 2]
+
+
+def test_a_missing_input_and_utf16_are_named(work):
+    work.configure(source=file_input())
+    assert "cannot open in.jsonl" in work.run(status=2).stderr
+    work.write("in.jsonl", numbered([1]).encode("utf-16"))
+    assert "in.jsonl is UTF-16" in work.run(status=1).stderr
+
+
+def test_a_run_over_files_starts_afresh_unless_given_a_state_folder(work):
+    work.configure(source=file_input())
+    work.write("in.jsonl", numbered([1, 2]))
+    work.write("out.jsonl", '{"count": 0}')
+    work.run()
+    work.run("--state", "state")
+    work.run("--state", "state")
+    work.append("in.jsonl", numbered([3]))
+    work.run("--state", "state")
+    assert work.column("count") == [0, 1, 2, 1, 2, 3]
+    assert not (work.path / "catena-state").exists()
+
+
+def test_output_that_cannot_be_written_is_kept_as_dead_letters(work):
+    work.configure(COPIER, source=file_input(), out=[*OUTPUT[:2], {"fileTransport": {"write": "/dev/full"}}])
+    work.write("in.jsonl", numbered([1, 2]))
+    assert "No space left on device" in work.run(status=1).stderr
+    assert [letter["payload"] for letter in work.dead_letters()] == [{"n": 1}, {"n": 2}]
+
+
+def test_a_slow_reader_holds_the_input_back_and_loses_nothing(work):
+    work.configure("define stream In (n long); from In select n, '%s' as pad insert into Out;" % ("x" * 1000),
+                   source=file_input(), out=[*OUTPUT[:2], {"fileTransport": {"write": "-"}}])
+    work.write("in.jsonl", numbered(range(60_000)))
+    server = work.launch()
+    server.await_log("intake has stopped: the output queue of 'out' is full")
+    assert [json.loads(line)["n"] for line in server.process.stdout] == list(range(60_000))
+    assert server.process.wait(60) == 0
+
+
+def rename(work):
+    for old, new in [("in.jsonl.1", "in.jsonl.2"), ("in.jsonl", "in.jsonl.1")]:
+        if (work.path / old).exists():
+            os.rename(work.path / old, work.path / new)
+
+
+def copy_and_truncate(work):
+    shutil.copy(work.path / "in.jsonl", work.path / "copy")
+    if (work.path / "in.jsonl.1").exists():
+        os.rename(work.path / "in.jsonl.1", work.path / "in.jsonl.2")
+    os.rename(work.path / "copy", work.path / "in.jsonl.1")
+    os.truncate(work.path / "in.jsonl", 0)
+
+
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate])
+def test_follow_through_rotation_while_running_and_while_stopped(work, rotate):
+    work.configure(COPIER, source=file_input(follow=True))
+    server = work.launch()
+    server.await_log("waiting for in.jsonl")
+    work.append("in.jsonl", numbered([1]) + '{"n"')
+    wait_until(lambda: work.column("n") == [1])
+    work.append("in.jsonl", ": 2}\n")
+    rotate(work)
+    work.append("in.jsonl", numbered([3, 4, 5]))
+    wait_until(lambda: len(work.lines()) >= 5)
+    server.stop()
+
+    for n in (6, 7):
+        work.append("in.jsonl", numbered([n]))
+        rotate(work)
+        os.utime(work.path / "in.jsonl.1", (2e9 + n, 2e9 + n))
+    work.append("in.jsonl", numbered([8]))
+    server = work.launch()
+    wait_until(lambda: len(work.lines()) >= 8)
+    server.stop()
+    assert work.column("n") == [1, 2, 3, 4, 5, 6, 7, 8]
+
+
+def test_follow_notices_a_file_rewritten_to_a_greater_length(work):
+    work.configure(COPIER, source=file_input(follow=True))
+    work.write("in.jsonl", numbered([1]))
+    work.launch()
+    wait_until(work.lines)
+    work.write("in.jsonl", numbered([2, 3]))
+    wait_until(lambda: work.column("n") == [1, 2, 3])
+
+
+def test_an_output_that_is_rotated_is_opened_again(work):
+    work.configure(COPIER, http_input())
+    server = work.serve()
+    os.remove(work.path / "out.jsonl")
+    server.post({"n": 1})
+    assert wait_until(work.lines) == [{"n": 1}]
+
+
+def test_replay_goes_on_past_a_bad_line(work):
+    work.write("app.siddhi", COPIER)
+    steps = ['{"time": 1, "stream": "In", "data": {"n": 1}}', '{"time": 2, "stream": "In", "data": {"N": 2}}',
+             '{"time": 3, "stream": "Inn", "data": {}}', "[", '{"time": 4, "stream": "In", "data": {"n": null}}']
+    done = work.catena("replay", "app.siddhi", stdin="\r\n".join(steps), status=1)
+    assert [json.loads(line)["data"] for line in done.stdout.splitlines()] == [{"n": 1}, {"n": None}]
+    assert "standard input:2: attribute 'n' is missing" in done.stderr
+    assert [letter["payload"] for letter in work.dead_letters()] == steps[1:4]

@@ -1,0 +1,140 @@
+#include "tests/unit/random_apps.hpp"
+
+using namespace catena;
+using namespace catena::test;
+
+namespace {
+
+constexpr Time day = 86'400'000;
+
+// Sends the volumes 1, 2 and 4 to one app, and then 8 to the next. Returns the last output, or the error.
+std::string across(const std::string& before, const std::string& after, const std::vector<std::string>& resets = {}) {
+  Run run(before);
+  for (const int volume : {1, 2, 4}) run.send(volume, "A", 10 * volume, volume);
+  std::string error = error_of([&] { run.edit(after, resets); });
+  if (!error.empty()) return error;
+  run.send(8, "A", 80, 8);
+  return run.outputs["Out"].back();
+}
+
+std::string named(const std::string& query) { return "@info(name='q') " + query; }
+std::string total(const std::string& from, const std::string& more = "") {
+  return "from " + from + " select sum(volume) as total" + more + " insert into Out;";
+}
+std::string per(const std::string& key, const std::string& query) {
+  return "partition with (" + key + " of Trades) begin " + query + " end;";
+}
+
+}  // namespace
+
+TEST_CASE("what an edit does to state") {
+  const std::string plain = total("Trades"), window = total("Trades#window.length(3)");
+  const std::array<std::string, 3> cases[] = {
+      {plain, "FROM Trades -- comment\n SELECT sum( Trades.volume ) AS total INSERT CURRENT EVENTS INTO Out", "8 [15]"},
+      {plain, named(plain), "8 [15]"},
+      {named(plain), plain, "8 [15]"},
+      {plain, total("Trades", ", count() as n"), "8 [15,1]"},
+      {window, total("Trades#window.length(3)", ", min(price) as low, count() as n"), "8 [14,20.0,3]"},
+      {window, total("Trades#window.length(3)", " group by volume"), "8 [8]"},
+      {total("Trades#window.lengthBatch(4)"), total("Trades#window.lengthBatch(4)", ", count() as n"), "8 [15,4]"},
+      {total("Trades#window.timeBatch(1 sec, true)"), total("Trades#window.timeBatch(1 sec, true)", ", count() as n"),
+       "8 [15,4]"},
+      {plain, total("Trades[price > 0]"), "8 [8]"},
+      {named(plain), named(total("Trades[price > 0]")), "8 [15]"},
+      {window, total("Trades#window.length(4)"), "8 [8]"},
+      {named(window), named(total("Trades#window.length(4)")), "8 [15]"},
+      {named(window), named(total("Trades#window.length(2)")), "8 [12]"},
+      {named(window), named(total("Trades#window.length(3)[volume != 2]")), "8 [12]"},
+      {named(total("Trades#window.time(5)")), named(total("Trades#window.time(1 min)")), "8 [15]"},
+      {per("symbol", plain), per("price", plain), "its partition key was symbol (string) and is now price (double)"},
+      {plain, per("symbol", plain), "--reset 'Out'"},
+      {plain, total("Trades", " group by symbol"), "sum(volume) in 'Out': its group by was none and is now symbol"},
+      {named(window), named(total("Trades#window.time(3)")),
+       "window length in 'q': its window was length and is now time"},
+      {named(plain), "from Trades insert into Copy;" + named(total("Copy")), "its input was Trades and is now Copy"},
+  };
+  for (const auto& [before, after, expected] : cases) check_contains(across(before, after), expected);
+  CHECK(across(per("symbol", plain), per("price", plain), {"Out"}) == "8 [8]");
+}
+
+TEST_CASE("a window's rows follow their columns by name") {
+  const std::string query = "from Trades#window.length(1) insert expired events into Out";
+  Run run(query);
+  run.send(0, "A", 1.5, 7);
+  check_contains(
+      error_of([&] { run.replace("define stream Trades (symbol string, price double, volume long);" + query); }),
+      "'volume' was int and is now long");
+  run.replace("define stream Trades (volume int, note string, symbol string);" + query);
+  run.send(1, 0, "", "");
+  CHECK(run.outputs["Out"] == Lines{R"(1 [7,null,"A"])"});
+}
+
+TEST_CASE("twin queries each keep their own state") {
+  const std::string first = total("Trades#window.length(9)"),
+                    second = "from Trades#window.length(9) select count() as total insert into Out;";
+  Run run(first);
+  run.send(0, "A", 1, 10);
+  run.edit(second + first);
+  run.send(0, "A", 1, 10);
+  run.edit(first + second);
+  run.send(0, "A", 1, 10);
+  CHECK(run.outputs["Out"] == Lines{"0 [10]", "0 [1]", "0 [20]", "0 [30]", "0 [2]"});
+}
+
+TEST_CASE("removed state waits a week for a rollback") {
+  for (const auto& [absence, expected] : {std::pair(6 * day, "[3]"), {8 * day, "[2]"}}) {
+    for (const std::string& interim :
+         {std::string(), std::string("from Trades select count() as total insert into Out;")}) {
+      Run run(total("Trades"));
+      run.send(0, "A", 1, 1);
+      run.edit(interim);
+      run.send(absence, "A", 1, 100);
+      run.edit(total("Trades"));
+      run.send(absence, "A", 1, 2);
+      check_contains(run.outputs["Out"].back(), expected);
+    }
+  }
+}
+
+TEST_CASE("undoing an edit that needed a reset finds the old state") {
+  Run run(per("symbol", total("Trades")));
+  run.send(0, "A", 1, 1);
+  run.edit(per("price", total("Trades")), {"Out"});
+  run.send(0, "A", 1, 100);
+  run.edit(per("symbol", total("Trades")));
+  run.send(0, "A", 1, 2);
+  CHECK(run.outputs["Out"].back() == "0 [3]");
+}
+
+TEST_CASE("through random edits and rollbacks, each query that stayed gives the output of a run with none") {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    std::vector<RandomQuery> queries;
+    for (const char* target : {"Kept1", "Kept2", "Other1", "Other2", "Other3"})
+      queries.emplace_back(dice, "Trades", target);
+    std::vector<std::string> versions = {queries[0].text() + queries[1].text()};
+    Run steady(versions[0]), edited(versions[0]);
+    for (Trade trade = Trade::after(0, dice); trade.time < 1200; trade = Trade::after(trade.time, dice)) {
+      for (Run* run : {&steady, &edited}) trade.add_to(run->app);
+      if (dice.below(12) > 0) continue;
+      std::string text;
+      for (const RandomQuery& query : queries) {
+        if (!query.target.starts_with("Kept") && dice.below(2) == 0) continue;
+        // Without an aggregate already, a new one would make each chunk give one row.
+        const bool may_grow = query.price.find('(') != std::string::npos;
+        text.insert(dice.below(2) == 0 ? 0 : text.size(),
+                    query.text(may_grow ? dice.pick({"", ", count() as n", ", max(volume) as n"}) : ""));
+      }
+      versions.push_back(dice.below(3) == 0 ? versions[dice.below(versions.size())] : text);
+      edited.edit(versions.back());
+    }
+    for (Run* run : {&steady, &edited}) run->app.advance_to(5000);
+    for (const char* stream : {"Kept1", "Kept2"}) {
+      INFO("seed ", seed, "\n", versions[0]);
+      const auto starts_alike = [](const std::string& want, const std::string& got) {
+        return got.starts_with(want.substr(0, want.size() - 1));
+      };
+      REQUIRE(std::ranges::equal(steady.outputs[stream], edited.outputs[stream], starts_alike));
+    }
+  }
+}
