@@ -57,7 +57,7 @@ const RowId* RowStore::add(const Batch& batch, Arena& arena) {
     if (column.nulls) has_had_nulls_[c] = true;
     if (has_had_nulls_[c]) scatter(nulls_offset + c, [column](size_t i) { return column.is_null(i); });
     with_type(column.type, [&]<class T>(T) {
-      scatter(offsets_[c], [&arena, cells = column.as<T>()](size_t i) {
+      scatter(offsets_[c], [&, cells = column.as<T>()](size_t i) {
         if constexpr (std::same_as<T, Value>) return StoredText(encode(cells[i], arena));
         if constexpr (std::same_as<T, std::string_view>) return StoredText(cells[i]);
         if constexpr (std::is_arithmetic_v<T>) return cells[i];

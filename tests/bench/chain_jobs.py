@@ -1,6 +1,7 @@
 """Whole-process benchmarks. The job: parse JSON, keep one venue's events, rename a field, and write JSON lines."""
 import json
 import math
+import random
 import re
 import shutil
 import statistics
@@ -27,9 +28,9 @@ FLUENT_BIT_JOB = ["-F", "grep", "-m", "*", "-p", "regex=venue ^XNYS$", "-F", "mo
 
 
 def trades(count: int, keys: int = 10_000) -> Iterator[str]:
-    x = 1
+    dice = random.Random(1)
     for i in range(count):
-        key, price, volume = [x := x * 48271 % 2147483647 for _ in range(3)]
+        key, price, volume = [dice.getrandbits(31) for _ in range(3)]
         yield (f'{{"symbol":"S{key % keys}","price":{(40 + price % 360) / 4},"volume":{1 + volume % 100},'
                f'"ts":{1700000000000 + i},"venue":"{"XLON" if i % 2 else "XNYS"}","id":"order-{i:08}"}}')
 

@@ -57,4 +57,4 @@ class Process:
         _, status, usage = os.wait4(self.child.pid, 0)
         self.child.returncode = status
         assert status == 0, self.log.read_text()
-        return usage.ru_utime + usage.ru_stime
+        return float(usage.ru_utime + usage.ru_stime)

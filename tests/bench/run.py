@@ -39,7 +39,8 @@ def engine(_folder: Path) -> None:
             continue
         done.check_returncode()
         ours = json.loads(done.stdout.splitlines()[-1])
-        line = f"{app.stem:20} {ours['events_per_second'] / 1e6:10.1f} {ours['bytes_per_key']:10.0f} {ours['outputs']:9}"
+        line = f"{app.stem:20} {ours['events_per_second'] / 1e6:10.1f} {ours['bytes_per_key']:10.0f}"
+        line += f" {ours['outputs']:9}"
         if classpath:
             single_rate, outputs = siddhi_run(classpath, app, 1)
             assert outputs == ours["outputs"], f"{app.stem}: Siddhi gave {outputs} outputs"

@@ -68,7 +68,8 @@ def test_a_partly_bad_list_names_its_dead_letters(work, codec):
                                  headers={"Authorization": "Bearer hush", "Cookie": "id=hush"})
     assert (status, answer["deadLettered"], [each["index"] for each in answer["elements"]]) == (202, 2, [1, 2])
     letters = sorted(work.dead_letters(), key=lambda letter: letter["element"])  # they are safe before the reply
-    assert [(each["payload"], each["stage"]) for each in letters] == [({"n": "x"}, "apama.eventMap"), ({"n": 13}, codec)]
+    assert [each["payload"] for each in letters] == [{"n": "x"}, {"n": 13}]
+    assert [each["stage"] for each in letters] == ["apama.eventMap", codec]
     server.stop()
     assert work.column("n") == [1, 2]
     assert "hush" not in json.dumps(letters) + server.log and letters[0]["metadata"]["http"]["queryString"]["page"]
