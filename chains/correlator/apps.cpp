@@ -44,18 +44,21 @@ std::vector<SavedApp> Apps::save() {
   return saved;
 }
 
-// By name; and if that leaves just one on each side, that app was renamed.
+// By name. An app with a new name goes on from one that is gone only if they have text in common.
 std::vector<const SavedApp*> Apps::match(const std::vector<SavedApp>& saved) const {
-  std::vector<const SavedApp*> origins, unclaimed;
-  for (const Entry& entry : entries) {
-    const auto found = std::ranges::find(saved, entry.source.name, &SavedApp::name);
-    origins.push_back(found == saved.end() ? nullptr : &*found);
-  }
-  for (const SavedApp& app : saved) {
-    if (!app.is_removed() && std::ranges::count(origins, &app) == 0) unclaimed.push_back(&app);
-  }
-  if (unclaimed.size() == 1 && std::ranges::count(origins, nullptr) == 1)
-    *std::ranges::find(origins, nullptr) = unclaimed[0];
+  std::vector<const SavedApp*> origins(entries.size());
+  const auto pair_up = [&](auto belong_together) {
+    for (size_t i = 0; i < entries.size(); ++i) {
+      for (const SavedApp& app : saved) {
+        if (!origins[i] && std::ranges::count(origins, &app) == 0 && belong_together(entries[i], app))
+          origins[i] = &app;
+      }
+    }
+  };
+  pair_up([](const Entry& entry, const SavedApp& app) { return entry.source.name == app.name; });
+  pair_up([](const Entry& entry, const SavedApp& app) { return !app.is_removed() && entry.source.text == app.text; });
+  pair_up(
+      [](const Entry& entry, const SavedApp& app) { return !app.is_removed() && entry.app.recognises(app.snapshot); });
   return origins;
 }
 

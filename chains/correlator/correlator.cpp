@@ -1,9 +1,8 @@
 #include "chains/correlator/correlator.hpp"
 
-#include <set>
-
 #include "chains/correlator/event_block.hpp"
 #include "chains/runtime/host_batch.hpp"
+#include "core/support/random.hpp"
 
 namespace catena::chains {
 namespace {
@@ -26,8 +25,7 @@ state::LogTail Correlator::recover(const state::Checkpoint& checkpoint, const st
 }
 
 std::shared_ptr<state::Outbox> Correlator::make_outbox(const state::SavedChain& chain) {
-  return std::make_shared<state::Outbox>(folder_ ? folder_->overflow(chain.overflow_number) : "", chain.outbox,
-                                         full_outboxes_);
+  return std::make_shared<state::Outbox>(folder_ ? folder_->overflow(chain.number) : "", chain.outbox, full_outboxes_);
 }
 
 std::vector<state::Change> Correlator::hand_over(Apps& apps, const std::vector<std::string>& resets) {
@@ -36,51 +34,63 @@ std::vector<state::Change> Correlator::hand_over(Apps& apps, const std::vector<s
   return changes;
 }
 
-const Correlator::ChainState* Correlator::predecessor(const ChainProfile& chain,
-                                                      const std::vector<ChainProfile>& all) const {
-  if (const auto same = chains_.find(chain.id); same != chains_.end()) return &same->second;
-  const auto is_heir = [&](const ChainProfile& each) {
-    return each.options_hash == chain.options_hash && !chains_.contains(each.id);
-  };
-  if (std::ranges::find_if(all, is_heir)->id != chain.id) return nullptr;
-  for (const auto& [id, old] : chains_) {
-    if (old.saved.profile.options_hash == chain.options_hash && std::ranges::count(all, id, &ChainProfile::id) == 0)
-      return &old;
+std::vector<const Correlator::ChainState*> Correlator::predecessors(const std::vector<ChainProfile>& chains) const {
+  std::map<const ChainState*, bool> is_taken;
+  std::vector<const ChainState*> found(chains.size());
+  for (const auto& [needs_id, needs_source] : {std::pair(true, true), {false, true}, {true, false}}) {
+    for (size_t i = 0; i < chains.size(); ++i) {
+      for (auto old = chains_.begin(); old != chains_.end() && !found[i]; ++old) {
+        const bool fits = (!needs_id || old->first == chains[i].id) &&
+                          (!needs_source || old->second.saved.profile.source == chains[i].source);
+        if (fits && !std::exchange(is_taken[&old->second], true)) found[i] = &old->second;
+      }
+    }
   }
-  return nullptr;
+  return found;
 }
 
 void Correlator::install(Apps apps, const std::vector<ChainProfile>& chains) {
-  uint64_t last_number = 0;
-  for (const auto& [id, old] : chains_) last_number = std::max(last_number, old.saved.overflow_number);
+  const std::vector<const ChainState*> origins = predecessors(chains);
   std::map<std::string, ChainState, std::less<>> next;
-  std::set<const ChainState*> continued;
-  for (const ChainProfile& profile : chains) {
-    ChainState& chain = next[profile.id];
-    if (const ChainState* old = predecessor(profile, chains)) {
-      chain = *old;
-      continued.insert(old);
-    } else {
-      chain.saved.overflow_number = ++last_number;
-      chain.outbox = make_outbox(chain.saved);
+  for (size_t i = 0; i < chains.size(); ++i) {
+    const ChainProfile& profile = chains[i];
+    ChainState& chain = next[profile.id] = origins[i] ? *origins[i] : new_chain();
+    if (origins[i] && chain.saved.profile.source != profile.source) {
+      ChainState bookmark = new_chain();
+      bookmark.saved.profile = chain.saved.profile;
+      bookmark.saved.position = chain.saved.position;
+      set_aside(std::move(bookmark), next);
     }
     if (chain.saved.profile.transport != profile.transport) chain.saved.position.clear();
     chain.saved.profile = profile;
     chain.saved.removed_at = never;
     if (profile.channels.empty()) dead_letter_outbox(chain, "its chain no longer sends");
   }
-  for (auto& [id, old] : chains_) {
-    if (continued.contains(&old)) continue;
+  for (const auto& [id, old] : chains_) {
+    if (std::ranges::count(origins, &old) > 0) continue;
     dead_letter_outbox(old, "its chain was removed before it was delivered");
-    old.saved.profile.channels.clear();
-    old.saved.removed_at = std::min(old.saved.removed_at, apps_.now());
-    // Its position is kept for a rollback, like the state of a removed query.
-    if (!old.saved.position.empty() && old.saved.removed_at + state::removed_state_lifetime > apps_.now())
-      next[id] = old;
+    set_aside(old, next);
   }
   chains_ = std::move(next);
   apps_ = std::move(apps);
   connect();
+}
+
+Correlator::ChainState Correlator::new_chain() {
+  ChainState chain;
+  chain.saved.number = random_number();
+  chain.outbox = make_outbox(chain.saved);
+  return chain;
+}
+
+// A position is kept for a rollback, like the state of a removed query.
+void Correlator::set_aside(ChainState chain, std::map<std::string, ChainState, std::less<>>& among) const {
+  state::SavedChain& saved = chain.saved;
+  if (saved.removed_at == never) saved.profile.id += fmt::format(" (removed, {:x})", saved.profile.source);
+  saved.profile.channels.clear();
+  saved.removed_at = std::min(saved.removed_at, apps_.now());
+  if (!saved.position.empty() && saved.removed_at + state::removed_state_lifetime > apps_.now())
+    among.try_emplace(saved.profile.id, chain);
 }
 
 void Correlator::connect() {

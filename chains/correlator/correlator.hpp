@@ -26,8 +26,8 @@ class Correlator {
   std::vector<state::Change> hand_over(Apps& apps, const std::vector<std::string>& resets);
   /// Goes on with these apps and chains. What a chain that is gone had not delivered becomes dead letters.
   void install(Apps apps, const std::vector<state::ChainProfile>& chains);
-  /// The chain that this one continues, by its id or else its transport; or nullptr.
-  const ChainState* predecessor(const state::ChainProfile& chain, const std::vector<state::ChainProfile>& all) const;
+  /// For each chain, the one that it continues: that with the same source, or else the same id; or nullptr.
+  std::vector<const ChainState*> predecessors(const std::vector<state::ChainProfile>& chains) const;
   std::shared_ptr<state::Outbox> outbox(std::string_view chain) const;
   /// Returns how many there were.
   size_t dead_letter_undelivered(std::string_view cause);
@@ -44,6 +44,8 @@ class Correlator {
   std::string_view congested_chain() const;
 
  private:
+  ChainState new_chain();
+  void set_aside(ChainState chain, std::map<std::string, ChainState, std::less<>>& among) const;
   void connect();
   void subscribe(App& app, const query::Stream& stream, std::string_view channel, state::Outbox& outbox);
   std::shared_ptr<state::Outbox> make_outbox(const state::SavedChain& chain);

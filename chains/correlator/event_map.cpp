@@ -51,7 +51,10 @@ void EventMapper::convert(Batch& batch, const EventMapOptions& options, Encoder&
   const Targets* run = nullptr;
   batch.transform([&](const Message& message) {
     const Targets& targets = route(message, options);
-    if (run != &targets && run) end_run(*run, record);
+    // Streams of one app may lead to the same query, which must see each message reach them all before the next.
+    const bool shares_an_app =
+        targets.size() > 1 && std::ranges::adjacent_find(targets, {}, &Target::app) != targets.end();
+    if (run && (run != &targets || shares_an_app)) end_run(*run, record);
     run = &targets;
     size_t added = 0;
     try {

@@ -29,7 +29,7 @@ Instance::Instance(const catena_plugin& plugin, Element element, Placement place
 Instance::~Instance() { api.destroy(self); }
 
 catena_shape Instance::shape() const {
-  return api.shape ? api.shape(self) : catena_shape{~0U, ~0U, CATENA_NO_INPUT, api.deliver ? 1U : 0U, 0};
+  return api.shape ? api.shape(self) : catena_shape{~0U, ~0U, CATENA_NO_INPUT, api.deliver ? 1U : 0U, 0, 0};
 }
 
 void Instance::call(Hook hook) const {

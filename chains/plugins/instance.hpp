@@ -39,6 +39,7 @@ class Instance : public catena_context {
   /// The same exactly when the plug-in and its options are.
   std::string fingerprint() const { return api.name + element_.options.canonical(); }
   bool mentions(std::string_view text) const { return element_.options.mentions(text); }
+  const Node& written_options() const { return element_.options; }
   catena_shape shape() const;
 
   // Each of these two acts once. They throw Mistakes if the plug-in blames an option, and otherwise an Error.

@@ -12,7 +12,8 @@ state::ChainProfile Chain::profile(const Pipeline& with) const {
   std::set<std::string> channels(with.host.channels.begin(), with.host.channels.end());
   if (!with.host_element.options.find("subscribeChannels")) channels = {id};
   if (transport->shape().output == 0) channels.clear();
-  return {id, transport->api.name, XXH3_64bits(options.data(), options.size()), {channels.begin(), channels.end()}};
+  const uint64_t hash = XXH3_64bits(options.data(), options.size()), source = transport->shape().source;
+  return {id, transport->api.name, hash, source == 0 ? hash : source, {channels.begin(), channels.end()}};
 }
 
 void Chain::submit(Batch batch, const uint64_t* tags, Value position) {
@@ -52,13 +53,19 @@ void Chain::close_intake() {
   for (const std::unique_ptr<Instance>& codec : pipeline_->decoders) codec->stop(&catena_plugin::shutdown);
 }
 
-bool Chain::close_output() {
-  if (courier_ && !courier_->stop(std::chrono::seconds(1))) return false;
+void Chain::close_output() {
+  if (courier_ && !courier_->stop(std::chrono::seconds(1))) {
+    log::warn("the transport of '{}' is stuck in a call", id);
+    left_behind_.emplace_back(std::move(pipeline_), std::move(courier_));
+  }
   courier_.reset();
-  if (!pipeline_) return true;
+  if (!pipeline_) return;
   for (const std::unique_ptr<Instance>& codec : pipeline_->encoders) codec->stop(&catena_plugin::shutdown);
   pipeline_.reset();
-  return true;
+}
+
+bool Chain::is_stuck() const {
+  return std::ranges::any_of(left_behind_, [](const auto& each) { return !each.second->stop({}); });
 }
 
 void Chain::abandon() {

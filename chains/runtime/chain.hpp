@@ -22,14 +22,15 @@ class Chain final : public Sender {
   void open(std::unique_ptr<Pipeline> started);
   /// Makes submit() wait, and lets the decoders pass on what they hold.
   void close_intake();
-  /// Returns false, leaving the pipeline in place, if the transport is stuck in a call.
-  bool close_output();
+  /// If the transport is stuck in a call, its thread is left to end by itself.
+  void close_output();
   /// Makes submit() turn batches away, where it would have waited for open().
   void abandon();
 
   bool is_open() const { return is_open_; }
   const Pipeline* pipeline() const { return pipeline_.get(); }
   Courier* courier() const { return courier_.get(); }
+  bool is_stuck() const;
   bool owes_verdicts() const { return unsettled_ > 0; }
 
   const std::string id;
@@ -46,6 +47,7 @@ class Chain final : public Sender {
   bool is_abandoned_ = false;
   std::unique_ptr<Pipeline> pipeline_;
   std::unique_ptr<Courier> courier_;
+  std::vector<std::pair<std::unique_ptr<Pipeline>, std::unique_ptr<Courier>>> left_behind_;
   std::atomic<size_t> batch_limit_ = 1, unsettled_ = 0;
 };
 

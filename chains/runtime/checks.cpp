@@ -34,9 +34,24 @@ bool may_feed(const Pipeline& pipeline, const query::Stream& stream) {
          std::ranges::any_of(pipeline.decoders, classifies);
 }
 
+// Rules for a type do not apply to a message that has none yet.
+void check_mapper_types(const Pipeline& pipeline, Report& report) {
+  const std::string& type = pipeline.host.default_type;
+  for (const std::unique_ptr<Instance>& codec : pipeline.decoders) {
+    const Node::Entry* rules =
+        std::string_view(codec->api.name) == "mapperCodec" ? codec->written_options().find(type) : nullptr;
+    if (rules && rules->value.find("towardsHost") && !pipeline.has_own_plugins) {
+      report.warn(rules->key.at, "these rules never run, since defaultEventType applies only after the codecs",
+                  "put them under \"*\"");
+    }
+    if (codec->mentions(type) || codec->mentions("sag.type") || codec->mentions("member")) return;
+  }
+}
+
 void check_input(const Unit::Member& member, const std::vector<const query::Stream*>& streams,
                  const EventMapper& mapper, Report& report) {
   const Pipeline& pipeline = *member.pipeline;
+  check_mapper_types(pipeline, report);
   const Node& type = pipeline.host_element.options["defaultEventType"];
   if (!type.text.empty() && !mapper.has_type(type.text)) {
     report.error(type.at, fmt::format("no app has a stream '{}'", type.text),

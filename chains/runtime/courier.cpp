@@ -36,6 +36,10 @@ bool Courier::stop(std::chrono::milliseconds patience) {
 }
 
 void Courier::run() {
+  std::unique_lock turn(outbox_->reader, std::defer_lock);
+  while (!turn.try_lock()) {
+    if (stop_.wait_for(10ms)) return;
+  }
   outbox_->rewind();
   size_t unflushed = 0;
   Clock::time_point flush_due;

@@ -33,7 +33,7 @@ void shut_down(std::vector<Unit>& units) {
   for (Unit& unit : units) {
     for (Unit::Member& member : unit.members) {
       discard_unopened(member);
-      if (!member.chain->courier()) member.chain->transport->stop(&catena_plugin::shutdown);
+      if (!member.chain->is_stuck()) member.chain->transport->stop(&catena_plugin::shutdown);
     }
     if (unit.manager) unit.manager->stop(&catena_plugin::shutdown);
   }
@@ -108,6 +108,20 @@ void Service::apply(Deployment next, const std::vector<std::string>& resets) {
   }
   sequencer.resume();
   open_chains();
+  tidy();
+}
+
+void Service::tidy() {
+  std::erase_if(retired_, [](const Unit& unit) {
+    return std::ranges::none_of(unit.members, [](const Unit::Member& member) {
+      return member.chain->owes_verdicts() || member.chain->is_stuck();
+    });
+  });
+}
+
+bool Service::is_stuck() const {
+  return std::ranges::any_of(chains_of(units_), &Chain::is_stuck) ||
+         std::ranges::any_of(chains_of(retired_), &Chain::is_stuck);
 }
 
 // Makes units_ those of `next`, keeping each that already runs. Returns the chains whose pipelines must close.
@@ -142,25 +156,26 @@ void Service::wind_down(const std::vector<Chain*>& chains, std::vector<Unit>& le
   runtime_.sequencer->pause();
   drain(chains, [deadline = Clock::now() + 1s] { return Clock::now() >= deadline; });
   shut_down(leaving);
-  std::erase_if(retired_, [&](const Unit& unit) {
-    return std::ranges::none_of(unit.members, [](const Unit::Member& member) { return member.chain->owes_verdicts(); });
-  });
   std::ranges::move(leaving, std::back_inserter(retired_));
-  if (is_stuck_) throw Error("a transport that had to be replaced is stuck in a call");
 }
 
 void Service::start_plugins(const std::vector<state::ChainProfile>& profiles) {
   Sequencer& sequencer = *runtime_.sequencer;
+  std::map<std::string, state::SavedChain> earlier;
+  sequencer.with_correlator([&](Correlator& correlator) {
+    const auto origins = correlator.predecessors(profiles);
+    for (size_t i = 0; i < profiles.size(); ++i) {
+      if (origins[i] && origins[i]->saved.profile.transport == profiles[i].transport)
+        earlier[profiles[i].id] = origins[i]->saved;
+    }
+  });
   for (const Unit& unit : units_) {
     if (unit.manager) unit.manager->start(runtime_.folder.has_value());
     for (const auto& [chain, pipeline] : unit.members) {
       if (!pipeline) continue;
       pipeline->for_each_codec([&](Instance& codec) { codec.start(runtime_.folder.has_value()); });
       const state::ChainProfile profile = chain->profile(*pipeline);
-      const state::SavedChain old = sequencer.with_correlator([&](Correlator& correlator) {
-        const Correlator::ChainState* found = correlator.predecessor(profile, profiles);
-        return found && found->saved.profile.transport == profile.transport ? found->saved : state::SavedChain();
-      });
+      const state::SavedChain& old = earlier[chain->id];
       const bool is_recovering =
           sequencer.ended_abruptly() && old.profile.options_hash == profile.options_hash && old.removed_at == never;
       chain->transport->start(runtime_.folder.has_value(), is_recovering, old.position);
@@ -190,7 +205,7 @@ bool Service::drain(const std::vector<Chain*>& chains, const std::function<bool(
   }
   while (!std::ranges::all_of(chains, is_idle) && !is_out_of_time()) std::this_thread::sleep_for(1ms);
   const bool is_drained = std::ranges::all_of(chains, is_idle);
-  for (Chain* chain : chains) is_stuck_ |= !chain->close_output();
+  for (Chain* chain : chains) chain->close_output();
   return is_drained;
 }
 

@@ -19,6 +19,8 @@ class Service {
   /// Logs why, and runs on as before, if the new deployment cannot be used.
   void reload(const std::function<Deployment()>& load);
 
+  /// Destroys what a reload has replaced, once nothing waits on it.
+  void tidy();
   bool inputs_have_ended() const;
   std::string status() const;
   const Settings& settings() const { return configuration_->settings; }
@@ -26,7 +28,7 @@ class Service {
   /// Delivers what has been accepted, giving up when `is_out_of_time` says so, and saves the state.
   void stop(const std::function<bool()>& is_out_of_time);
   /// A transport never returned from a call, so the service cannot be destroyed.
-  bool is_stuck() const { return is_stuck_; }
+  bool is_stuck() const;
 
  private:
   void apply(Deployment next, const std::vector<std::string>& resets);
@@ -40,9 +42,9 @@ class Service {
   Runtime& runtime_;
   std::shared_ptr<const Configuration> configuration_;
   std::vector<Unit> units_;
-  std::vector<Unit> retired_;  // kept while their senders are owed verdicts
+  std::vector<Unit> retired_;  // kept while their senders are owed verdicts, or their transports are stuck
   std::optional<Checkpointer> checkpointer_;
-  bool has_started_ = false, is_stuck_ = false;
+  bool has_started_ = false;
 };
 
 }  // namespace catena::chains

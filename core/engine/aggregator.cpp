@@ -3,9 +3,10 @@
 namespace catena::engine {
 
 Aggregator::Aggregator(Context& context, const query::Selection& selection, Site site, Keyspace& partition,
-                       Keyspace& groups, Input input)
+                       Keyspace& groups, Input input, Projector& projector)
     : Operator(context),
       selection_(selection),
+      projector_(projector),
       site_(std::move(site)),
       partition_(partition),
       groups_(groups),
@@ -29,20 +30,23 @@ void Aggregator::push(const Batch& input) {
     }
   });
   const Slot* groups = find_groups(batch, keys);
+  const auto columns = batch.extend(selection_.first_aggregate() + entries.size() + 1, arena());
+  columns.back() = {Type::int32, groups, nullptr};
   for (size_t i = 0; i < work.size(); ++i) {
-    work[i] = {entries[i].aggregate->prepare(work[i].input, batch.size, arena()), batch.kinds, groups,
+    work[i] = {entries[i].aggregate->prepare(work[i].input, batch.size, arena()),
+               batch.kinds,
+               groups,
                arena().allocate<char>(batch.size * width_of(entries[i].call->type)).data(),
-               arena().allocate<bool>(batch.size).data()};
+               arena().allocate<bool>(batch.size).data(),
+               entries[i].call->type == Type::object ? rows_to_be_projected(batch) : nullptr};
   }
   run(batch, groups, work);
   if (context().rebuilding) return;
 
-  const auto columns = batch.extend(selection_.first_aggregate() + entries.size() + 1, arena());
   for (size_t i = 0; i < work.size(); ++i) {
     columns[selection_.first_aggregate() + i] = {entries[i].call->type, work[i].results,
                                                  work[i].has_nulls ? work[i].nulls : nullptr};
   }
-  columns.back() = {Type::int32, groups, nullptr};
   emit(batch);
 }
 
@@ -57,6 +61,13 @@ const Slot* Aggregator::find_groups(const Batch& batch, std::span<const Column> 
     keys = {tabulate(batch.size, arena(), in_partition), batch.size};
   }
   return groups_.assign(keys, arena());
+}
+
+// A set costs its size to build, so building one after each row of a large batch would take quadratic time.
+const bool* Aggregator::rows_to_be_projected(const Batch& batch) {
+  bool* const wanted = tabulate(batch.size, arena(), [](size_t) { return false; });
+  for (const uint32_t row : context().rebuilding ? Rows() : projector_.choose_rows(batch)) wanted[row] = true;
+  return wanted;
 }
 
 void Aggregator::run(const Batch& batch, const Slot* groups, std::span<Aggregate::Work> work) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/engine/aggregates/aggregate.hpp"
-#include "core/engine/evaluate.hpp"
+#include "core/engine/projector.hpp"
 
 namespace catena::engine {
 
@@ -21,7 +21,7 @@ class Aggregator final : public Operator {
 
   /// `groups` is `partition` itself if there is no `group by`.
   Aggregator(Context& context, const query::Selection& selection, Site site, Keyspace& partition, Keyspace& groups,
-             Input input);
+             Input input, Projector& projector);
 
   void push(const Batch& input) override;
   /// After state has been loaded.
@@ -41,11 +41,13 @@ class Aggregator final : public Operator {
   };
 
   const Slot* find_groups(const Batch& batch, std::span<const Column> key_columns);
+  const bool* rows_to_be_projected(const Batch& batch);
   void run(const Batch& batch, const Slot* groups, std::span<Aggregate::Work> work);
   void touch(Slot partition_slot, Slot group);
   void reset(Slot partition_slot);
 
   const query::Selection& selection_;
+  Projector& projector_;
   Site site_;
   Keyspace &partition_, &groups_;
   std::optional<SlotStates<Touched>> touched_;

@@ -1,12 +1,12 @@
 #include "core/engine/app.hpp"
 
 #include <numeric>
-#include <random>
 
 #include "core/engine/event_buffer.hpp"
 #include "core/engine/persistence.hpp"
 #include "core/query/compile.hpp"
 #include "core/support/log.hpp"
+#include "core/support/random.hpp"
 
 namespace catena {
 namespace {
@@ -185,6 +185,10 @@ state::Snapshot App::save() {
   return impl_->persistence().save();
 }
 
+bool App::recognises(const state::Snapshot& snapshot) const {
+  return state::share_a_query(snapshot, impl_->persistence().outline());
+}
+
 std::vector<state::Change> App::plan_restore(const state::Snapshot& snapshot,
                                              const std::vector<std::string>& resets) const {
   return state::plan_migration(snapshot, impl_->persistence().outline(), resets).changes;
@@ -213,9 +217,8 @@ std::vector<state::Change> App::restore(const state::Snapshot& snapshot, const s
 }
 
 void App::reseed() {
-  std::random_device entropy;
-  impl_->context.random_seed = std::uniform_int_distribution<uint64_t>()(entropy);
-  impl_->context.random_draws = std::uniform_int_distribution<uint64_t>()(entropy);
+  impl_->context.random_seed = random_number();
+  impl_->context.random_draws = random_number();
 }
 
 }  // namespace catena

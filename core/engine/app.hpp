@@ -65,6 +65,8 @@ class App {
 
   /// Flushes, and copies the state. state::to_bytes() turns the result into bytes.
   state::Snapshot save();
+  /// Whether a stateful query of the snapshot stands unchanged in this app.
+  bool recognises(const state::Snapshot& snapshot) const;
   /// What restore() would do. Queries labelled as in `resets` start empty.
   std::vector<state::Change> plan_restore(const state::Snapshot& snapshot,
                                           const std::vector<std::string>& resets = {}) const;

@@ -51,7 +51,10 @@ T convert(const Attribute& attribute, Value value, Arena& arena) {
     Value number = as_number(attribute, value);
     if (number.is(Kind::real)) {
       if (number.real() != std::trunc(number.real())) refuse(attribute, value);
-      if (std::abs(number.real()) >= 0x1p53) refuse(attribute, value, true);  // its last digits are already lost
+      if (value.is(Kind::decimal)) refuse(attribute, value, true);
+      if (std::abs(number.real()) >= 1e15) {  // its last digits may already be lost
+        throw Error("attribute '{}': the number is out of range unless written as digits alone", attribute.name);
+      }
       number = static_cast<int64_t>(number.real());
     }
     if (!std::in_range<T>(number.integer())) refuse(attribute, value, true);

@@ -68,7 +68,7 @@ void Graph::build_query(const query::Query& plan, Query& query) {
     Keyspace& groups = selection.group_by.empty() ? keys : keyspaces_.emplace_back(true);
     next = query.aggregator =
         add(std::make_unique<Aggregator>(context_, selection, Site{name, &selection.input}, keys, groups,
-                                         Aggregator::Input{has_expired, window && !slides}),
+                                         Aggregator::Input{has_expired, window && !slides}, *query.projector),
             next);
     for (const Expr& call : selection.aggregates) mark_needed(call, selection.input.size(), needed);
     for (const Expr& key : selection.group_by) mark_needed(key, selection.input.size(), needed);

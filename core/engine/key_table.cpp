@@ -5,9 +5,9 @@
 
 #include <bit>
 #include <cmath>
-#include <random>
 
 #include "core/support/binary.hpp"
+#include "core/support/random.hpp"
 
 namespace catena::engine {
 namespace {
@@ -16,7 +16,7 @@ constexpr size_t lookahead = 64;
 constexpr size_t buckets_that_fit_in_cache = size_t{1} << 16;
 
 uint64_t process_seed() {
-  static const uint64_t seed = uint64_t{std::random_device()()} << 32 | std::random_device()();
+  static const uint64_t seed = random_number();
   return seed;
 }
 

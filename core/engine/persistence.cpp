@@ -14,17 +14,23 @@ std::string describe(std::span<const query::Step> steps) {
   return text;
 }
 
-// The keys that reach a query: that of the stream it reads, or reads through inner streams; for a broadcast, all.
+// The queries that feed this one through inner streams.
+std::vector<const query::Query*> feeders_of(const query::Plan& plan, const query::Query& query) {
+  std::vector<const query::Query*> found{&query};
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (!plan.streams[found[i]->input].partition) continue;
+    for (const query::Query& other : plan.queries) {
+      if (other.output == found[i]->input && std::ranges::count(found, &other) == 0) found.push_back(&other);
+    }
+  }
+  return {found.begin() + 1, found.end()};
+}
+
+// The key of the stream that a query reads, perhaps through inner streams; for a broadcast, all the keys.
 std::span<const query::Partition::Key> keys_reaching(const query::Plan& plan, const query::Query& query,
                                                      const query::Partition& partition) {
   std::set<size_t> sources{query.input};
-  for (size_t known = 0; known != sources.size();) {
-    known = sources.size();
-    for (const query::Query& other : plan.queries) {
-      if (other.output && plan.streams[*other.output].partition && sources.contains(*other.output))
-        sources.insert(other.input);
-    }
-  }
+  for (const query::Query* feeder : feeders_of(plan, query)) sources.insert(feeder->input);
   const auto first =
       std::ranges::find_if(partition.keys, [&](const auto& key) { return sources.contains(key.stream); });
   return first == partition.keys.end() ? std::span(partition.keys) : std::span(&*first, 1);
@@ -46,7 +52,12 @@ void identify_partition(const query::Plan& plan, const query::Query& query, cons
 state::QueryIdentity identify(const query::Plan& plan, const query::Query& query) {
   const query::Selection& selection = query.selection;
   state::QueryIdentity identity{
-      query.name, plan.streams[query.input].name, describe(query.steps), plan.target_of(query), "", {}};
+      query.name, plan.streams[query.input].name, describe(query.steps), plan.target_of(query), "", {}, {}};
+  for (const query::Query* feeder : feeders_of(plan, query)) {
+    identity.feeders.push_back(plan.streams[feeder->input].name + describe(feeder->steps));
+    identity.feeders.push_back(canonical(feeder->selection.outputs));
+  }
+
   if (query.partition) identify_partition(plan, query, plan.partitions[*query.partition], identity);
   for (size_t i = 0; i < selection.outputs.size(); ++i) {
     identity.selection.push_back(canonical(selection.outputs[i]) + " as " + selection.schema[i].name);
@@ -77,6 +88,7 @@ SavedElement identify(const Aggregator::Entry& entry, const query::Selection& se
     if (part.op == query::Op::attribute) made.columns.push_back({part.name, part.type});
   };
   walk(*entry.call, note_column);
+  made.columns.push_back({entry.call->name, entry.call->type});  // 2 and 2L have the same text
   for (const Expr& key : selection.group_by) walk(key, note_column);
   return made;
 }

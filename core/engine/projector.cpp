@@ -27,13 +27,17 @@ Projector::Projector(Context& context, const query::Selection& selection, Site s
   site_.reports_expired = !selection.kinds.current;
 }
 
+std::span<uint32_t> Projector::choose_rows(const Batch& batch) {
+  const bool wanted[] = {selection_.kinds.current, selection_.kinds.expired, false};
+  const auto rows =
+      rows_where(batch.size, arena(), [&](size_t row) { return wanted[static_cast<size_t>(batch.kind(row))]; });
+  return selection_.having ? rows : last_of_each_group(batch, rows);
+}
+
 void Projector::push(const Batch& input) {
   Batch batch = input;
   if (batch.kinds || (summarises_ && batch.chunks) || !selection_.kinds.current) {
-    const bool wanted[] = {selection_.kinds.current, selection_.kinds.expired, false};
-    auto rows =
-        rows_where(batch.size, arena(), [&](size_t row) { return wanted[static_cast<size_t>(batch.kind(row))]; });
-    if (!selection_.having) rows = last_of_each_group(batch, rows);
+    const Rows rows = choose_rows(batch);
     if (rows.empty()) return;
     if (!selection_.kinds.expired) batch.kinds = nullptr;
     if (rows.size() < batch.size) batch = batch.keeping(needed_, arena()).select(rows, arena());

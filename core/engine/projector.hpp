@@ -11,6 +11,8 @@ class Projector final : public Operator {
 
   /// Over all the columns that it is given.
   const ColumnSet& needed() const { return needed_; }
+  /// The rows that it will go on to project. Only the kinds, chunks and groups of the batch are read.
+  std::span<uint32_t> choose_rows(const Batch& batch);
   void push(const Batch& input) override;
 
   std::vector<EventCallback> callbacks;

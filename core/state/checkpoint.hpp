@@ -31,20 +31,21 @@ struct OutboxPiece {
 struct ChainProfile {
   std::string id;
   std::string transport;      // the plug-in's name
-  uint64_t options_hash = 0;  // of the transport, by which a renamed chain is known
+  uint64_t options_hash = 0;  // of the transport
+  uint64_t source = 0;        // of what it reads, or else its options: by this a renamed chain is known
   std::vector<std::string> channels;
 
-  void persist(auto& archive) { archive(id, transport, options_hash, channels); }
+  void persist(auto& archive) { archive(id, transport, options_hash, source, channels); }
 };
 
 struct SavedChain {
   ChainProfile profile;
   Time removed_at = never;
   std::string position;
-  uint64_t overflow_number = 0;
+  uint64_t number = 0;  // names its folders
   std::vector<OutboxPiece> outbox;
 
-  void persist(auto& archive) { archive(profile, removed_at, position, overflow_number, outbox); }
+  void persist(auto& archive) { archive(profile, removed_at, position, number, outbox); }
 };
 
 struct Checkpoint {

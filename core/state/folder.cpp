@@ -65,7 +65,7 @@ size_t Folder::commit(const Checkpoint& checkpoint) const {
 
 void Folder::remove_unused_overflow(const Checkpoint& checkpoint) const {
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const auto owns = [&](const SavedChain& chain) { return entry.path() == overflow(chain.overflow_number); };
+    const auto owns = [&](const SavedChain& chain) { return entry.path() == overflow(chain.number); };
     const bool is_overflow = entry.path().filename().string().starts_with("overflow-") && entry.is_directory();
     if (is_overflow && std::ranges::none_of(checkpoint.chains, owns)) fs::remove_all(entry.path());
   }
@@ -100,8 +100,8 @@ void Folder::back_up(const std::string& destination) const {
       for (const OutboxPiece& piece : chain.outbox) {
         if (!piece.is_on_disk()) continue;
         if (!overflow_copy || overflow_copy->end() != piece.position)
-          overflow_copy.emplace(copy.overflow(chain.overflow_number), piece.position);
-        overflow_copy->append(read_record(overflow(chain.overflow_number), piece.position).view());
+          overflow_copy.emplace(copy.overflow(chain.number), piece.position);
+        overflow_copy->append(read_record(overflow(chain.number), piece.position).view());
         overflow_copy->sync();
       }
     }

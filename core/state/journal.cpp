@@ -50,8 +50,11 @@ void Journal::run() {
     lock.unlock();
     try {
       log_.sync();
-      for (Waiter* waiter : syncing) waiter->settle(true);
-      syncing.clear();
+      // If a checkpoint's own sync failed meanwhile, this one was of the next segment, and proves nothing.
+      if (!is_suspended_) {
+        for (Waiter* waiter : syncing) waiter->settle(true);
+        syncing.clear();
+      }
     } catch (const Error& error) {
       fail(error.what());
     }

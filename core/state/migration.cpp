@@ -1,5 +1,6 @@
 #include "core/state/migration.hpp"
 
+#include <set>
 #include <tuple>
 
 namespace catena::state {
@@ -62,9 +63,13 @@ std::vector<Change> conflicts(const SavedQuery& old, const SavedQuery& wanted) {
   return found;
 }
 
+size_t count_shared(const std::vector<std::string>& a, const std::vector<std::string>& b) {
+  return std::ranges::count_if(a, [&](const std::string& part) { return std::ranges::count(b, part) > 0; });
+}
+
 struct Candidate {
   size_t old, wanted;
-  std::tuple<bool, bool, bool, bool, bool, size_t> merit;
+  std::tuple<bool, bool, size_t, bool, bool, bool, size_t> merit;
 };
 
 std::optional<Candidate> candidate(const SavedQuery& old, const SavedQuery& wanted) {
@@ -77,9 +82,10 @@ std::optional<Candidate> candidate(const SavedQuery& old, const SavedQuery& want
   const bool fits = incompatibility(old, wanted).empty() && conflicts(old, wanted).empty();
   if (renamed && !same_text) return std::nullopt;
   if (old.is_removed() && !(fits && (same_name || (same_text && !renamed)))) return std::nullopt;
-  const auto shared =
-      std::ranges::count_if(a.selection, [&](const auto& part) { return std::ranges::count(b.selection, part) > 0; });
-  return Candidate{0, 0, {fits, same_name && !old.is_removed(), same_text, same_name, !old.is_removed(), shared}};
+  return Candidate{0,
+                   0,
+                   {fits, same_name && !old.is_removed(), count_shared(a.feeders, b.feeders), same_text, same_name,
+                    !old.is_removed(), count_shared(a.selection, b.selection)}};
 }
 
 // For each wanted query, the saved one that it goes on from. The likeliest pairs are made first.
@@ -166,13 +172,31 @@ std::string Change::describe() const {
   return fmt::format("{:8} {}: {}{}{}", verbs[verb], query, element, reason.empty() ? "" : ": ", reason);
 }
 
+bool share_a_query(const Snapshot& saved, const std::vector<SavedQuery>& wanted) {
+  const auto text = [](const QueryIdentity& each) {
+    return std::tie(each.input, each.steps, each.target, each.selection);
+  };
+  return std::ranges::any_of(saved.queries, [&](const SavedQuery& old) {
+    return std::ranges::any_of(wanted,
+                               [&](const SavedQuery& query) { return text(old.identity) == text(query.identity); });
+  });
+}
+
 Migration plan_migration(const Snapshot& saved, const std::vector<SavedQuery>& wanted,
                          const std::vector<std::string>& resets) {
   Planner planner(saved.now);
   std::vector<const SavedQuery*> origins = match(saved.queries, wanted);
+  std::vector<std::vector<Change>> all_losses(wanted.size());
+  std::set<std::string> conflicted;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    const std::vector<Change> losses = origins[i] ? conflicts(*origins[i], wanted[i]) : std::vector<Change>();
-    if (std::ranges::count(resets, wanted[i].identity.label()) > 0) {
+    if (origins[i]) all_losses[i] = conflicts(*origins[i], wanted[i]);
+    if (!all_losses[i].empty()) conflicted.insert(wanted[i].identity.label());
+  }
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const std::vector<Change>& losses = all_losses[i];
+    const std::string& label = wanted[i].identity.label();
+    // Several unnamed queries may share a label. If some need a reset, it is meant for those.
+    if (std::ranges::count(resets, label) > 0 && !(losses.empty() && conflicted.contains(label))) {
       planner.start(wanted[i], Change::reset);
       if (!losses.empty()) origins[i] = nullptr;  // set aside, so that undoing the edit finds it
     } else if (!losses.empty()) {

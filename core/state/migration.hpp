@@ -32,6 +32,9 @@ struct Migration {
   std::vector<Change> changes;
 };
 
+/// Whether some stateful query has the same text in both.
+bool share_a_query(const Snapshot& saved, const std::vector<SavedQuery>& wanted);
+
 /// `wanted` describes the edited app, with no state. Queries whose label is in `resets` start empty.
 /// The result points into `saved`.
 Migration plan_migration(const Snapshot& saved, const std::vector<SavedQuery>& wanted,

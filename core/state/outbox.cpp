@@ -111,8 +111,11 @@ void Outbox::rewind() {
 
 std::vector<OutboxPiece> Outbox::capture() {
   const std::lock_guard lock(mutex_);
-  seal(false);
-  return {pieces_.begin(), pieces_.end()};
+  std::vector<OutboxPiece> captured(pieces_.begin(), pieces_.end());
+  Buffer unsealed;  // sealing it here would keep it from ever overflowing to disk
+  unsealed.append(open_.view());
+  if (!open_.empty()) captured.push_back({Blob(std::move(unsealed)), 0, open_.size()});
+  return captured;
 }
 
 void Outbox::trim(const std::vector<OutboxPiece>& captured) {

@@ -34,6 +34,9 @@ class Outbox {
   /// All that was taken must be taken again.
   void rewind();
 
+  /// Held by the reader, so that a new one waits for an old one that is stuck in its transport.
+  std::mutex reader;
+
   std::vector<OutboxPiece> capture();
   /// Frees the disk that the checkpoint holding `captured` no longer needs.
   void trim(const std::vector<OutboxPiece>& captured);

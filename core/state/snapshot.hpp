@@ -14,10 +14,11 @@ struct QueryIdentity {
   std::string target;
   std::string partition_key;
   std::vector<std::string> selection;
+  std::vector<std::string> feeders;  // the queries behind an inner stream, whose name alone says little
 
   /// What users call it: its name, or else the stream that it inserts into.
   const std::string& label() const { return name.empty() ? target : name; }
-  void persist(auto& archive) { archive(name, input, steps, target, partition_key, selection); }
+  void persist(auto& archive) { archive(name, input, steps, target, partition_key, selection, feeders); }
 };
 
 struct SavedElement {

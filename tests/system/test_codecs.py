@@ -137,3 +137,17 @@ def test_channels_route_both_ways_between_several_apps(work):
     work.write("in.jsonl", '{"n": 1}\n{}\n')
     work.run("other.siddhi")
     assert (work.column("n"), work.lines("d.jsonl")) == ([1, None], [{"n": "1"}, {"n": None}])
+
+
+def test_a_message_reaches_each_of_its_streams_before_the_next_one_does(work):
+    work.configure("@subscribe('c') define stream A (n long); @subscribe('c') define stream B (n long);"
+                   "from A insert into Out; from B select 0 - n as n insert into Out;",
+                   source=file_input(host={"apama.eventMap": {"defaultChannel": "c"}}))
+    work.write("in.jsonl", numbered([1, 2]))
+    work.run()
+    assert work.column("n") == [1, -1, 2, -2]
+
+
+def test_mapper_rules_that_can_never_run_get_a_warning(work):
+    work.configure(source=file_input({"mapperCodec": {"In": {"towardsHost": {"set": [{"payload.n": 1}]}}}}))
+    assert "these rules never run" in work.catena("check", ".").stderr

@@ -111,6 +111,22 @@ def test_follow_notices_a_file_rewritten_to_a_greater_length(work):
     wait_until(lambda: work.column("n") == [1, 2, 3])
 
 
+def test_follow_tells_a_longer_copy_from_a_new_file_that_starts_alike(work):
+    work.configure(COPIER, source=file_input(follow=True))
+    work.write("in.jsonl", numbered([1]))
+    server = work.launch()
+    wait_until(work.lines)
+    work.write("copy", numbered([1, 2]))
+    os.rename(work.path / "copy", work.path / "in.jsonl")
+    wait_until(lambda: 2 in work.column("n"))
+    server.stop()
+    rename(work)
+    work.write("in.jsonl", numbered([1, 2, 3]))
+    work.launch()
+    wait_until(lambda: 3 in work.column("n"))
+    assert work.column("n") == [1, 2, 1, 2, 3]
+
+
 def test_an_output_that_is_rotated_is_opened_again(work):
     work.configure(COPIER, http_input())
     server = work.serve()

@@ -1,4 +1,5 @@
 import itertools
+import json
 import socket
 import threading
 
@@ -76,3 +77,16 @@ def test_a_reload_moves_a_port_and_an_output_and_outlives_a_crash(work):
     work.serve().stop()
     assert work.column("n") == [1]
     assert work.lines("other.jsonl")[-1] == {"n": 2, "version": "new", "count": 2, "total": 3}
+
+
+def test_a_reload_goes_through_while_a_changed_output_is_stuck(work):
+    app = "define stream In (n long); from In select n, '%s' as pad insert into Out;" % ("x" * 1000)
+    piped = [*OUTPUT[:2], {"fileTransport": {"write": "-"}}]
+    work.configure(app, http_input(), out=piped)
+    server = work.serve()
+    assert server.post([{"n": n} for n in range(500)])[0] == 202
+    for out in ([*piped[:2], "stringCodec", piped[2]], OUTPUT):
+        work.configure(app, http_input(), out=out)
+        assert server.reload() and server.post({"n": 500})[0] == 202
+    piped_lines = server.stop().splitlines()
+    assert {json.loads(line)["n"] for line in piped_lines} | set(work.column("n")) == set(range(501))

@@ -114,6 +114,24 @@ def test_renaming_a_chain_or_the_app_keeps_its_state(work):
     assert work.column("count") == [1, 2, 3]
 
 
+def test_a_position_follows_its_file_through_edits_and_rollbacks(work):
+    work.write("in.jsonl", numbered([1]))
+    work.write("b.jsonl", numbered([2]))
+    for chains in [dict(a=file_input()), dict(a=file_input(read="b.jsonl")), dict(a=file_input()),
+                   dict(b=file_input(read="./in.jsonl")), dict(c=file_input(), b=file_input(read="b.jsonl"))]:
+        work.configure(**chains)
+        work.run("--state", "state")
+    assert work.column("n") == [1, 2]
+
+
+def test_an_unrelated_app_does_not_inherit_state(work):
+    step = '{"time": 0, "stream": "In", "data": {"n": 5}}'
+    for name, least in [("a", 0), ("b", 1)]:
+        work.write(f"{name}.siddhi", f"define stream In (n long); @info(name='query1') from In[n > {least}] "
+                                     "select sum(n) as n insert into Out;")
+        assert '"n":5' in work.catena("replay", f"{name}.siddhi", "--state", "state", stdin=step).stdout
+
+
 def test_a_backup_under_load_holds_all_that_was_acknowledged_before_it(work):
     work.configure(http=http_input(), settings={"checkpointIntervalSecs": 0.005})
     server, sent, done = work.serve(), [], threading.Event()

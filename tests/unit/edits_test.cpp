@@ -46,6 +46,8 @@ TEST_CASE("what an edit does to state") {
       {named(window), named(total("Trades#window.length(2)")), "8 [12]"},
       {named(window), named(total("Trades#window.length(3)[volume != 2]")), "8 [12]"},
       {named(total("Trades#window.time(5)")), named(total("Trades#window.time(1 min)")), "8 [15]"},
+      {"from Trades select max(volume * 2) as m insert into Out",
+       "from Trades select max(volume * 2L) as m insert into Out", "was int and is now long"},
       {per("symbol", plain), per("price", plain), "its partition key was symbol (string) and is now price (double)"},
       {plain, per("symbol", plain), "--reset 'Out'"},
       {plain, total("Trades", " group by symbol"), "sum(volume) in 'Out': its group by was none and is now symbol"},
@@ -79,6 +81,27 @@ TEST_CASE("twin queries each keep their own state") {
   run.edit(first + second);
   run.send(0, "A", 1, 10);
   CHECK(run.outputs["Out"] == Lines{"0 [10]", "0 [1]", "0 [20]", "0 [30]", "0 [2]"});
+}
+
+TEST_CASE("twins that read inner streams are told apart by what feeds them") {
+  const auto twin = [](const std::string& filter) {
+    return per("symbol", "from Trades[" + filter + "] insert into #T;" + total("#T"));
+  };
+  CHECK(across(twin("volume < 4") + twin("volume >= 4"), twin("volume >= 4") + twin("volume < 4")) == "8 [12]");
+  CHECK(across(twin("volume < 4") + twin("volume >= 4"), twin("volume >= 4")) == "8 [12]");
+}
+
+TEST_CASE("a reset spares the queries that share its label and do not need it") {
+  const std::string spared = total("Trades[volume > 0]");
+  CHECK(across(total("Trades") + spared, total("Trades", " group by symbol") + spared, {"Out"}) == "8 [15]");
+}
+
+TEST_CASE("a batch that an edit makes shorter closes within its new span") {
+  Run run(named(total("Trades#window.timeBatch(1 hour)")));
+  run.send(100, "A", 1, 1);
+  run.edit(named(total("Trades#window.timeBatch(1 sec)")));
+  run.app.advance_to(1100);
+  CHECK(run.outputs["Out"] == Lines{"1100 [1]"});
 }
 
 TEST_CASE("removed state waits a week for a rollback") {

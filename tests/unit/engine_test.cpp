@@ -101,6 +101,12 @@ TEST_CASE("aggregates are right where Siddhi's are not") {
   CHECK(filtered.outputs["Out"] == Lines{"0 [1]", "0 [1]"});
 }
 
+TEST_CASE("a large batch builds its set once") {
+  Run run("from Trades#window.lengthBatch(100000) select sizeOfSet(unionSet(createSet(volume))) as n insert into Out");
+  for (int volume = 0; volume < 100'000; ++volume) run.send(0, "A", 1, volume);
+  CHECK(run.outputs["Out"] == Lines{"0 [100000]"});
+}
+
 TEST_CASE("UUIDs differ, and a restored app draws the same ones") {
   const std::string query = "from Trades select UUID() as id insert into Out";
   Run first(query), second(query);

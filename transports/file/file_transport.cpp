@@ -1,3 +1,5 @@
+#include <xxhash.h>
+
 #include <filesystem>
 
 #include "transports/file/line_reader.hpp"
@@ -27,6 +29,9 @@ class FileTransport {
 
   void reshape(catena_shape& shape) const {
     if (!read_.empty()) shape.input = follows_ ? CATENA_ENDLESS_INPUT : CATENA_FINITE_INPUT;
+    std::error_code ignored;
+    const std::string source = std::filesystem::absolute(read_, ignored).lexically_normal();
+    if (!read_.empty()) shape.source = XXH3_64bits(source.data(), source.size());
     shape.output = write_.empty() ? 0 : 1;
   }
 

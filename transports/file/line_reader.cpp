@@ -9,8 +9,11 @@
 namespace catena::file {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr size_t read_size = size_t{64} << 10;
 constexpr int follow_interval_ms = 25;
+constexpr auto grace_for_old_file = std::chrono::seconds(1);  // for writers that are slow to open the new one
 
 }  // namespace
 
@@ -60,35 +63,56 @@ void LineReader::switch_to(File file, Position position) {
 }
 
 void LineReader::resume(Position position) {
-  if (file_ && position.is_in(file_)) {
+  File rotated = follows_ ? find_rotated(path_, position) : File();
+  // A new file may begin just as the old one did.
+  if (file_ && position.is_in(file_) && !(rotated && rotated.status().st_ino == position.inode)) {
     progress_ = Progress(file_, position);
-  } else if (File rotated = follows_ ? find_rotated(path_, position) : File()) {
+  } else if (rotated) {
     switch_to(std::move(rotated), position);
   } else {
-    context_.log(CATENA_INFO, "{} was truncated or replaced, so it is read from its start", path_);
+    context_.log(CATENA_WARN,
+                 "{} is read from its start, since it is not what was read before; any lines that were left unread "
+                 "there are missed",
+                 path_);
     open_path();
   }
 }
 
 void LineReader::run() {
+  Clock::time_point quiet_since = Clock::now();
   while (wait(file_ ? file_.descriptor() : -1, file_ ? -1 : follow_interval_ms)) {
     if (!file_) {
       open_path();
       continue;
     }
     // Asked before reading, so that the last lines written to the old file are not missed.
-    const bool is_finished = !follows_ || is_rotated_ || has_been_replaced();
+    const bool is_superseded = follows_ && (is_rotated_ || has_been_replaced());
+    if (!is_superseded) quiet_since = Clock::now();
     if (read_more()) {
       submit_lines(false);
-    } else if (!is_finished) {
-      wait(-1, follow_interval_ms);
-    } else {
+      quiet_since = Clock::now();
+    } else if (!follows_) {
       submit_lines(true);
-      if (!follows_) return context_.end_input();
-      File successor = find_successor(path_, file_);
-      successor ? switch_to(std::move(successor)) : open_path();
+      return context_.end_input();
+    } else if (is_superseded && Clock::now() - quiet_since >= grace_for_old_file) {
+      move_on();
+    } else {
+      wait(-1, follow_interval_ms);
     }
   }
+}
+
+void LineReader::move_on() {
+  // An editor or rsync replaces a file with a longer copy of itself.
+  if (const Position position = progress_.position();
+      !is_rotated_ && file_.status().st_nlink == 0 && position.is_in(File(path_, O_RDONLY))) {
+    open_path();
+    progress_ = Progress(file_, position);
+    return;
+  }
+  submit_lines(true);
+  File successor = find_successor(path_, file_);
+  successor ? switch_to(std::move(successor)) : open_path();
 }
 
 // An empty new file does not count, since the writer may still have the old one open.

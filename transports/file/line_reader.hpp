@@ -24,6 +24,7 @@ class LineReader {
   void switch_to(File file, Position position = {});
   void resume(Position position);
   void run();
+  void move_on();
   bool read_more();
   bool has_been_replaced() const;
   void submit_lines(bool is_last);

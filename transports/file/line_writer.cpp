@@ -2,11 +2,15 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "transports/file/position.hpp"
 
 namespace catena::file {
 
 LineWriter::LineWriter(Context context, std::string_view path) : context_(context), path_(path) {
+  if (std::error_code ignored; std::filesystem::is_fifo(path_, ignored))
+    context.log(CATENA_INFO, "waiting for a reader of the pipe {}", path);
   try {
     open(context.recovering());
   } catch (const Error& error) {

@@ -54,6 +54,7 @@ bool Position::is_in(const File& file) const {
 }
 
 Progress::Progress(const File& file, Position position) : position_(position) {
+  position_.inode = file.status().st_ino;
   read_samples(file, position.offset, head_, tail_);
 }
 
@@ -61,14 +62,16 @@ void Progress::advance(std::string_view bytes, uint64_t lines) {
   head_.append(bytes.substr(0, sample_size - head_.size()));
   tail_.append(bytes.substr(bytes.size() - std::min(bytes.size(), sample_size)));
   tail_.drop_front(tail_.size() - std::min(tail_.size(), sample_size));
-  position_ = {position_.offset + bytes.size(), position_.line + lines, fingerprint_of(head_, tail_)};
+  position_ = {position_.offset + bytes.size(), position_.line + lines, fingerprint_of(head_, tail_), position_.inode};
 }
 
 File find_rotated(const std::string& path, const Position& position) {
+  File found;
   for (Sibling& sibling : siblings(path)) {
-    if (position.offset > 0 && position.is_in(sibling.file)) return std::move(sibling.file);
+    const bool is_better = !found || sibling.file.status().st_ino == position.inode;
+    if (is_better && position.offset > 0 && position.is_in(sibling.file)) found = std::move(sibling.file);
   }
-  return {};
+  return found;
 }
 
 File find_successor(const std::string& path, const File& finished) {

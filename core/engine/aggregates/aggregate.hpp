@@ -18,6 +18,7 @@ class Aggregate : public Element {
     const Slot* groups;
     void* results;
     bool* nulls;
+    const bool* wanted;  // the rows whose results are used; nullptr for all
     bool has_nulls = false;
   };
 
@@ -62,7 +63,8 @@ class AggregateOf final : public Aggregate {
       if (!local.input.is_null(row)) {
         local.kinds&& local.kinds[row] == EventKind::expired ? state.remove(inputs[row]) : state.add(inputs[row]);
       }
-      const std::optional<Result> result = state.result(arena);
+      const bool is_wanted = std::is_arithmetic_v<Result> || !local.wanted || local.wanted[row];
+      const std::optional<Result> result = is_wanted ? state.result(arena) : std::nullopt;
       static_cast<Result*>(local.results)[row] = result.value_or(Result());
       has_nulls |= local.nulls[row] = !result;
     }

@@ -34,6 +34,11 @@ struct TimeBatch : Tumbling {
     add(state, row, out);
   }
 
+  // An edit may have made the span shorter.
+  void on_load(State& state, Time now) const {
+    if (state.end > after(now, span)) state.end = next_end(state, now);
+  }
+
   Time next_end(const State& state, Time now) const {
     const Time beat = start.value_or(state.end == never ? now : state.end);
     const Time elapsed = (now % span - beat % span) % span;

@@ -134,6 +134,7 @@ class WindowOf final : public Window {
   void persist(Slot slot, Encoder& archive) override { states_[slot].persist(archive, out_.rows); }
   void persist(Slot slot, Decoder& archive) override {
     states_[slot].persist(archive, out_.rows);
+    if constexpr (requires { &Logic::on_load; }) logic_.on_load(states_[slot], context().now);
     set_alarm(slot, context().now);
   }
 

@@ -184,6 +184,7 @@ typedef struct catena_shape {
   uint32_t input;       /* transports */
   uint32_t output;      /* transports: 1 if it sends */
   uint32_t batch_limit; /* codecs: the most messages it wants in one batch from the transport, or 0 */
+  uint64_t source;      /* transports: a hash of what they read, by which a position finds them after an edit; or 0 */
 } catena_shape;
 
 /* Any function but `create` and `destroy` may be NULL. `create` connects to nothing: `catena check` calls it too. */
