@@ -6,9 +6,10 @@ project('catena', 'cpp',
 # The same input must give the same output on every CPU, so products and sums are never fused.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-semantic-interposition', language: 'cpp')
 
+compiler = meson.get_compiler('cpp')
+
 subdir('core')
 
-plugins = []
 plugin_settings = {'gnu_symbol_visibility': 'hidden'}
 subdir('codecs')
 subdir('transports')

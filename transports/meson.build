@@ -1,2 +1,5 @@
 subdir('file')
+subdir('http_client')
 subdir('http_server')
+subdir('kafka')
+subdir('mqtt')

@@ -5,11 +5,14 @@
 
 namespace catena::chains {
 
+inline constexpr const char* default_state_folder = "catena-state";
+
 struct RunOptions {
   Arguments arguments;
   std::string state;
   bool keeps_no_state = false;
   std::vector<std::string> resets;
+  bool only_retries = false;  // takes no input, sends the dead letters again, and stops
 };
 int run(const RunOptions& options);
 int check(const Arguments& arguments);
@@ -24,6 +27,9 @@ int replay(const ReplayOptions& options);
 
 /// `arguments` may declare plug-ins of the user's own.
 int show_plugins(const std::string& name, const Arguments& arguments);
+
+int list_dead_letters(const RunOptions& options);
+int retry_dead_letters(RunOptions options);
 
 int show_state(const std::string& folder);
 int plan_state(const std::string& folder, const Arguments& arguments, const std::vector<std::string>& resets);

@@ -25,6 +25,7 @@ class CommandLine {
     plugins.add_option("NAME", name_, "What to describe");
     add_paths(plugins)->description("Files that declare your own plug-ins");
     add_state();
+    add_dead_letters();
   }
 
   int execute(int argc, char** argv) {
@@ -102,6 +103,22 @@ class CommandLine {
     add_paths(plan)->required()->description("The edited apps, and any files that define their properties");
     add_resets(plan, run_.resets);
     backup.add_option("COPY", name_, "A folder that does not exist yet")->required();
+  }
+
+  void add_dead_letters() {
+    CLI::App& letters =
+        *app_.add_subcommand("dead-letters", "Show the dead letters, or send them again")->require_subcommand(1);
+    CLI::App& list =
+        command(letters, "list", "Print them, one JSON object a line", [&] { return list_dead_letters(run_); });
+    CLI::App& retry =
+        command(letters, "retry", "Send them through their chains again", [&] { return retry_dead_letters(run_); });
+    add_paths(retry)->description("The files to run the chains from, unless Catena is running in the state folder");
+    for (CLI::App* each : {&list, &retry}) {
+      CLI::Option* state =
+          each->add_option("--state", run_.state, "Their state folder: by default catena-state, if there is one")
+              ->type_name("DIR");
+      each->add_flag("--no-state", run_.keeps_no_state, "Those in the working directory")->excludes(state);
+    }
   }
 
   CLI::App app_{"Catena moves messages through chains of codecs, into and out of streaming queries.", "catena"};

@@ -1,9 +1,10 @@
 // `catena plugins`: help that is made from each plug-in's, window's and function's own declaration.
 #include "chains/cli/commands.hpp"
-#include "chains/correlator/event_map.hpp"
+#include "chains/correlator/host_options.hpp"
 #include "chains/plugins/options.hpp"
 #include "chains/plugins/registry.hpp"
 #include "core/engine/builtins.hpp"
+#include "core/support/arena.hpp"
 #include "core/support/json.hpp"
 
 namespace catena::chains {
@@ -38,7 +39,7 @@ void print_all(const Registry& registry) {
     fmt::print("  {:23} {}\n", name, summary);
   };
   fmt::print("Host plug-ins:\n");
-  print_line(event_map_plugin().name, event_map_plugin().summary);
+  for (const catena_plugin& host : host_plugins()) print_line(host.name, host.summary);
   for (const bool lists_codecs : {true, false}) {
     fmt::print("\n{}:\n", lists_codecs ? "Codecs" : "Transports");
     for (const std::string& alias : registry.aliases()) {
@@ -68,14 +69,15 @@ int show_plugins(const std::string& name, const Arguments& arguments) {
   const auto builtin = std::ranges::find(engine::builtins(), name, &query::Declaration::name);
   if (name.empty()) {
     print_all(registry);
-  } else if (name == event_map_plugin().name) {
-    print_plugin(name, event_map_plugin());
+  } else if (const auto host = std::ranges::find(host_plugins(), name, &catena_plugin::name);
+             host != host_plugins().end()) {
+    print_plugin(name, *host);
   } else if (std::ranges::count(names, name) > 0) {
     print_plugin(name, find(registry, name));
   } else if (builtin != engine::builtins().end()) {
     fmt::print("{} {}\n  {}\n", query::role_names[(*builtin)->role], (*builtin)->signature(), (*builtin)->summary);
   } else {
-    names.emplace_back(event_map_plugin().name);
+    for (const catena_plugin& each : host_plugins()) names.emplace_back(each.name);
     for (const query::Declaration* declaration : engine::builtins()) names.emplace_back(declaration->name);
     throw Mistakes({}, fmt::format("there is no plug-in, window or function '{}'", name), suggest(name, names));
   }

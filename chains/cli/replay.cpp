@@ -131,7 +131,7 @@ int replay(const ReplayOptions& options) {
 
   const std::optional<state::Folder> folder =
       options.state.empty() ? std::nullopt : std::optional(state::Folder::acquire(options.state));
-  DeadLetters dead_letters(folder ? folder->dead_letters() : "dead-letters.jsonl", folder.has_value());
+  DeadLetters dead_letters(folder ? folder->dead_letters() : DeadLetters::file_name, folder.has_value());
   Correlator earlier(folder ? &*folder : nullptr, dead_letters);
   const std::optional<state::Checkpoint> saved = folder ? folder->load() : std::nullopt;
   const uint64_t journal_end = saved ? earlier.recover(*saved, *folder).end : 0;

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "chains/cli/commands.hpp"
+#include "chains/runtime/retry.hpp"
 #include "chains/runtime/service.hpp"
 #include "core/support/text.hpp"
 
@@ -61,14 +62,31 @@ void allow_many_connections() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// The command that asked reads the summary from the file, which it has kept open.
+void retry_if_asked(Service& service, const std::string& request) {
+  if (::access(request.c_str(), F_OK) != 0) return;
+  try {
+    const std::string summary = service.retry_dead_letters();
+    log::info("{}", summary);
+    File(request, O_WRONLY).write(summary);
+  } catch (const std::runtime_error& error) {
+    log::error("dead letters could not be retried: {}", error.what());
+  }
+  ::unlink(request.c_str());
+}
+
 void serve(Service& service, Runtime& runtime, const Arguments& arguments) {
   Supervisor& supervisor = runtime.supervisor;
+  Clock::time_point last_status = Clock::now();
   while (!supervisor.is_stopping() && !service.inputs_have_ended()) {
     Signals::set_deadline(service.settings());
-    const auto interval =
-        std::chrono::duration_cast<std::chrono::milliseconds>(service.settings().status_interval).count();
+    const auto interval = std::chrono::duration_cast<std::chrono::milliseconds>(service.settings().status_interval);
     pollfd doorbell{supervisor.doorbell.descriptor(), POLLIN, 0};
-    const bool is_status_due = ::poll(&doorbell, 1, interval > 0 ? static_cast<int>(interval) : -1) == 0;
+    ::poll(&doorbell, 1, static_cast<int>(interval.count() > 0 ? std::min<int64_t>(interval.count(), 500) : 500));
+    const bool is_status_due = interval.count() > 0 && Clock::now() - last_status >= interval;
+    if (is_status_due) last_status = Clock::now();
+    service.tidy();
+    if (runtime.folder) retry_if_asked(service, retry_request(runtime.dead_letters->path()));
     supervisor.doorbell.silence();
     if (supervisor.take(Supervisor::show_status) || is_status_due)
       log::write(CATENA_INFO, "status: " + service.status());
@@ -98,13 +116,14 @@ int run(const RunOptions& options) {
   Supervisor& supervisor = runtime.supervisor;
   const Signals signals(supervisor);
   allow_many_connections();
+  runtime.takes_input = !options.only_retries;
   Deployment deployment = Deployment::load(options.arguments, runtime);
   log::set_level(deployment.configuration->settings.log_level());
   deployment.show_remarks();
 
-  const bool is_over_files = is_finite(deployment.units);
+  const bool is_over_files = options.only_retries || is_finite(deployment.units);
   const std::string folder =
-      !options.state.empty() || options.keeps_no_state || is_over_files ? options.state : "catena-state";
+      !options.state.empty() || options.keeps_no_state || is_over_files ? options.state : default_state_folder;
   supervisor.is_impatient = is_over_files && folder.empty();
   Service service(runtime, folder);
   try {
@@ -114,7 +133,10 @@ int run(const RunOptions& options) {
     service.stop([] { return true; });
     throw;
   }
-  supervisor.guard([&] { serve(service, runtime, options.arguments); });
+  supervisor.guard([&] {
+    options.only_retries ? fmt::print(stderr, "{}\n", service.retry_dead_letters())
+                         : serve(service, runtime, options.arguments);
+  });
   stop(service, supervisor);
 
   const size_t dead = runtime.dead_letters->count();

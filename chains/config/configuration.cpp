@@ -95,6 +95,9 @@ class Reader {
       if (!(seconds >= 0.001 && seconds <= 1e6))
         throw Mistakes(entry.value.at, "this must be a number of seconds, from 0.001 to 1000000");
       result_.settings.*duration->second = Settings::Seconds(seconds);
+    } else if (entry.name() == "deadLetterChannel") {
+      entry.value.as_text(entry.name());
+      result_.settings.dead_letter_channel = entry.value;
     } else if (entry.name() == "logLevel") {
       result_.settings.log_levels.emplace("", read_log_level(entry.value));
     } else if (entry.name() != "initialization") {

@@ -16,6 +16,7 @@ struct Element {
 struct ChainDefinition {
   Node name;
   std::vector<Element> elements;  // host plug-in first
+  bool is_instantiated = false;   // its @{name} placeholders have been filled in
 };
 
 struct ManagerDefinition {
@@ -28,6 +29,7 @@ struct Settings {
   Seconds shutdown_timeout{10};
   Seconds checkpoint_interval{5};
   Seconds status_interval{0};  // never
+  Node dead_letter_channel;
   std::map<std::string, int> log_levels;
 
   /// That of the longest category that starts "connectivity.<alias>.<owner>", or else the general one.

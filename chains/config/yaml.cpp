@@ -38,6 +38,12 @@ std::span<const Node> Node::as_list(std::string_view what) const {
   return form == scalar ? std::span(this, 1) : std::span(items);
 }
 
+void Node::set(const Node& key, const Node& value) {
+  if (form == null) form = map;
+  std::erase_if(entries, [&](const Entry& entry) { return entry.name() == key.text; });
+  entries.push_back({key, value});
+}
+
 void Node::substitute(char sigil, const Lookup& lookup) {
   text = fill_placeholders(text, sigil, lookup, at);
   for (Node& item : items) item.substitute(sigil, lookup);

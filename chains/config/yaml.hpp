@@ -24,6 +24,8 @@ struct Node {
   /// One scalar counts as a list of one.
   std::span<const Node> as_list(std::string_view what) const;
 
+  /// Adds or replaces an entry of a map, or of a null node.
+  void set(const Node& key, const Node& value);
   /// Fills in the placeholders of every scalar, keys included.
   void substitute(char sigil, const Lookup& lookup);
   bool mentions(std::string_view part) const;

@@ -1,24 +1,23 @@
 #include "chains/correlator/correlator.hpp"
 
 #include "chains/correlator/event_block.hpp"
+#include "chains/correlator/outbox_entry.hpp"
 #include "chains/runtime/host_batch.hpp"
 #include "core/support/random.hpp"
 
 namespace catena::chains {
-namespace {
-
 using state::ChainProfile;
 
-constexpr size_t most_events_in_entry = 1024;
-
-}  // namespace
+Correlator::Correlator(const state::Folder* folder, DeadLetters& dead_letters)
+    : folder_(folder), dead_letters_(dead_letters), identity_(random_number()) {}
 
 state::LogTail Correlator::recover(const state::Checkpoint& checkpoint, const state::Folder& source) {
+  identity_ = checkpoint.identity;
   apps_ = Apps(checkpoint.apps);
   for (state::SavedChain chain : checkpoint.chains) {
     std::shared_ptr<state::Outbox> outbox = make_outbox(chain);
     chain.outbox.clear();
-    chains_[chain.profile.id] = {chain, std::move(outbox)};
+    chains_[chain.profile.id] = {chain, std::move(outbox), nullptr};
   }
   connect();
   return state::scan_log(source.journal(), checkpoint.journal_start, [&](std::string_view record) { apply(record); });
@@ -34,7 +33,7 @@ std::vector<state::Change> Correlator::hand_over(Apps& apps, const std::vector<s
   return changes;
 }
 
-std::vector<const Correlator::ChainState*> Correlator::predecessors(const std::vector<ChainProfile>& chains) const {
+std::vector<const ChainState*> Correlator::predecessors(const std::vector<ChainProfile>& chains) const {
   std::map<const ChainState*, bool> is_taken;
   std::vector<const ChainState*> found(chains.size());
   for (const auto& [needs_id, needs_source] : {std::pair(true, true), {false, true}, {true, false}}) {
@@ -50,21 +49,22 @@ std::vector<const Correlator::ChainState*> Correlator::predecessors(const std::v
 }
 
 void Correlator::install(Apps apps, const std::vector<ChainProfile>& chains) {
+  dead_letters_.copy_to({});
   const std::vector<const ChainState*> origins = predecessors(chains);
-  std::map<std::string, ChainState, std::less<>> next;
+  ChainStates next;
   for (size_t i = 0; i < chains.size(); ++i) {
     const ChainProfile& profile = chains[i];
     ChainState& chain = next[profile.id] = origins[i] ? *origins[i] : new_chain();
-    if (origins[i] && chain.saved.profile.source != profile.source) {
+    if (origins[i] && chain.saved.profile.source != profile.source && !chain.saved.profile.spools) {
       ChainState bookmark = new_chain();
       bookmark.saved.profile = chain.saved.profile;
       bookmark.saved.position = chain.saved.position;
       set_aside(std::move(bookmark), next);
     }
-    if (chain.saved.profile.transport != profile.transport) chain.saved.position.clear();
+    if (chain.saved.profile.transport != profile.transport) chain.saved.position.clear(), chain.spool.reset();
     chain.saved.profile = profile;
     chain.saved.removed_at = never;
-    if (profile.channels.empty()) dead_letter_outbox(chain, "its chain no longer sends");
+    if (profile.channels.empty() && profile.claims.empty()) dead_letter_outbox(chain, "its chain no longer sends");
   }
   for (const auto& [id, old] : chains_) {
     if (std::ranges::count(origins, &old) > 0) continue;
@@ -76,50 +76,52 @@ void Correlator::install(Apps apps, const std::vector<ChainProfile>& chains) {
   connect();
 }
 
-Correlator::ChainState Correlator::new_chain() {
+ChainState Correlator::new_chain() {
   ChainState chain;
-  chain.saved.number = random_number();
+  chain.saved.number = chain.saved.next_serial = random_number();
   chain.outbox = make_outbox(chain.saved);
   return chain;
 }
 
 // A position is kept for a rollback, like the state of a removed query.
-void Correlator::set_aside(ChainState chain, std::map<std::string, ChainState, std::less<>>& among) const {
+void Correlator::set_aside(ChainState chain, ChainStates& among) const {
   state::SavedChain& saved = chain.saved;
   if (saved.removed_at == never) saved.profile.id += fmt::format(" (removed, {:x})", saved.profile.source);
   saved.profile.channels.clear();
+  saved.profile.claims.clear();
   saved.removed_at = std::min(saved.removed_at, apps_.now());
-  if (!saved.position.empty() && saved.removed_at + state::removed_state_lifetime > apps_.now())
+  if ((!saved.position.empty() || saved.profile.spools) &&
+      saved.removed_at + state::removed_state_lifetime > apps_.now())
     among.try_emplace(saved.profile.id, chain);
 }
 
 void Correlator::connect() {
   mapper_ = std::make_unique<EventMapper>(apps_);
-  std::multimap<std::string_view, state::Outbox*> subscribers;
-  for (const auto& [id, chain] : chains_) {
-    for (const std::string& channel : chain.saved.profile.channels) subscribers.emplace(channel, chain.outbox.get());
-  }
-  for (auto& [source, app] : apps_.entries) {
-    app.on_failure([this](const Failure& failure) { dead_letters_.add(letter_for(failure)); });
-    for (const query::Stream& stream : app.plan().streams) {
-      for (const std::string& channel : stream.publishes) {
-        for (auto [each, end] = subscribers.equal_range(channel); each != end && !stream.partition; ++each)
-          subscribe(app, stream, channel, *each->second);
-      }
-    }
-  }
+  dispatcher_ = std::make_unique<Dispatcher>(apps_, chains_, dead_letters_);
 }
 
-void Correlator::subscribe(App& app, const query::Stream& stream, std::string_view channel, state::Outbox& outbox) {
-  app.on_stream(stream.name, [this, &outbox, heading = Blob(outbox_heading(stream, channel))](const Events& events) {
-    for (size_t begin = 0; begin < events.size; begin += most_events_in_entry) {
-      entry_.clear();
-      entry_.append(heading.view());
-      Encoder out(entry_);
-      write_events(events, begin, std::min(events.size, begin + most_events_in_entry), out);
-      outbox.append(entry_.view());
-    }
+void Correlator::copy_dead_letters_to(const std::string& channel) {
+  std::map<std::string, std::shared_ptr<state::Outbox>, std::less<>> takers;
+  for (const ChainState* chain : dispatcher_->takers_of(channel)) takers[chain->saved.profile.id] = chain->outbox;
+  if (channel.empty()) return;
+  dead_letters_.copy_to([channel, takers](const DeadLetter& letter, Value content, Arena& arena) {
+    // A copy that cannot be delivered is not copied in its turn.
+    if (letter.metadata["sag.channel"] == Value(channel) && !letter.towards_host) return;
+    Buffer message, entry;
+    Encoder out(message);
+    write_message({content, arena.map({{"sag.type", "DeadLetter"}, {"sag.channel", channel}})}, out);
+    start_entry(entry, random_number(), 0);
+    add_messages(entry, 1, message.view());
+    for (const auto& [id, outbox] : takers) outbox->append(entry.view());
   });
+}
+
+std::shared_ptr<state::Spool> Correlator::spool(std::string_view id) {
+  ChainState& chain = chains_.find(id)->second;
+  if (!chain.spool)
+    chain.spool =
+        std::make_shared<state::Spool>(folder_ ? folder_->spool(chain.saved.number) : "", chain.saved.position);
+  return chain.spool;
 }
 
 std::shared_ptr<state::Outbox> Correlator::outbox(std::string_view chain) const {
@@ -131,16 +133,18 @@ size_t Correlator::dead_letter_outbox(const ChainState& chain, std::string_view 
   chain.outbox->rewind();
   for (Blob entries; (entries = chain.outbox->take({})).size() > 0; dead_letters_.save()) {
     Batch batch = HostBatch::make();
-    read_outbox_entries(entries.view(), batch);
-    for (const Message& message : batch)
-      dead_letters_.add({chain.saved.profile.id, "apama.eventMap", false, cause, message.payload, message.metadata});
-    count += batch.size();
+    std::vector<LateJoiner> all = read_entries(entries.view(), batch);
+    for (const Message& message : batch) all.push_back({"host", message});
+    for (const auto& [stage, message] : all)
+      dead_letters_.add({chain.saved.profile.id, stage, false, cause, message.payload, message.metadata});
+    count += all.size();
   }
   chain.outbox->confirm();
   return count;
 }
 
 size_t Correlator::dead_letter_undelivered(std::string_view cause) {
+  dead_letters_.copy_to({});
   size_t count = 0;
   for (const auto& [id, chain] : chains_) count += dead_letter_outbox(chain, cause);
   return count;
@@ -151,14 +155,27 @@ void Correlator::start_record(Buffer& record, Time now, std::string_view chain, 
   Encoder{record}(now, position.empty() ? "" : chain, position);
 }
 
+void Correlator::add_to_record(Buffer& record, Batch& batch, const HostOptions& options) {
+  Encoder out(record);
+  options.sort == HostOptions::passthrough ? dispatcher_->write_messages(batch, options, out)
+                                           : mapper_->convert(batch, options, out);
+}
+
 void Correlator::apply(std::string_view record) {
   Decoder in(record);
   const auto now = in.read<Time>();
   const auto chain = in.read<std::string_view>(), position = in.read<std::string_view>();
   if (!position.empty()) chains_.find(chain)->second.saved.position = position;
+  dispatcher_->hops = 0;
   apps_.advance_to(now);
   for (; !in.done(); arena_.clear()) {
-    App& app = apps_.entries.at(in.count()).app;
+    const uint64_t target = in.count();
+    if (target == 0) {
+      dispatcher_->pass_on(in);
+      continue;
+    }
+    App& app = apps_.entries.at(target - 1).app;
+    dispatcher_->hops = in.count();
     const App::Input input = app.input(in.read<std::string_view>());
     Events events = read_events(in, arena_);
     const auto times = arena_.allocate<Time>(events.size);
@@ -170,14 +187,17 @@ void Correlator::apply(std::string_view record) {
 
 state::Checkpoint Correlator::capture() {
   state::Checkpoint checkpoint;
+  checkpoint.identity = identity_;
   checkpoint.apps = apps_.save();
   for (const auto& [id, chain] : chains_) checkpoint.chains.emplace_back(chain.saved).outbox = chain.outbox->capture();
   return checkpoint;
 }
 
-std::string_view Correlator::congested_chain() const {
+std::string_view Correlator::congested_chain(bool for_response) const {
   if (full_outboxes_ == 0) return {};
-  const auto full = std::ranges::find_if(chains_, [](const auto& each) { return each.second.outbox->is_full(); });
+  const auto full = std::ranges::find_if(chains_, [&](const auto& each) {
+    return each.second.outbox->is_full() && !(for_response && each.second.saved.profile.takes_responses);
+  });
   return full == chains_.end() ? std::string_view() : full->first;
 }
 

@@ -1,11 +1,13 @@
 #include "chains/correlator/dead_letters.hpp"
 
 #include <fmt/chrono.h>
-#include <fmt/format.h>
+
+#include <filesystem>
 
 #include "core/support/arena.hpp"
 #include "core/support/file.hpp"
 #include "core/support/json.hpp"
+#include "core/support/redaction.hpp"
 #include "core/support/text.hpp"
 
 namespace catena::chains {
@@ -13,42 +15,12 @@ namespace {
 
 constexpr off_t largest_file = off_t{1} << 30;
 
-bool may_be_credential(std::string_view parent, std::string_view key) {
-  if (parent == "cookies") return true;
-  if (parent != "headers" && parent != "queryString") return false;
-  const std::string name = lower_case(key);
-  constexpr std::string_view signs[] = {"auth", "cookie", "token",      "key",    "secret",
-                                        "pass", "sig",    "credential", "session"};
-  return std::ranges::any_of(signs, [&](std::string_view sign) { return name.find(sign) != std::string::npos; });
-}
-
-// Makes a value fit for JSON: bytes that are not text become {"hex": ...}. In metadata, hides credentials.
-Value presentable(Value value, std::optional<std::string_view> metadata_key, Arena& arena) {
-  if (value.is_string() && !is_utf8(value.text())) {
-    const std::span bytes(reinterpret_cast<const uint8_t*>(value.text().data()), value.text().size());
-    return arena.map({{"hex", arena.copy(fmt::format("{:02x}", fmt::join(bytes, "")))}});
-  }
-  if (value.is(Kind::list)) {
-    const auto items = arena.copy(value.items());
-    for (Value& item : items) item = presentable(item, metadata_key, arena);
-    return Value::list(items);
-  }
-  if (!value.is(Kind::map)) return value;
-  const auto fields = arena.copy(value.fields());
-  for (auto& [key, item] : fields) {
-    const bool is_hidden = metadata_key && may_be_credential(*metadata_key, key.text());
-    item = is_hidden ? Value("(hidden)")
-                     : presentable(item, metadata_key ? std::optional(key.text()) : std::nullopt, arena);
-  }
-  return Value::map(fields);
-}
-
 std::string place_of(const DeadLetter& letter) {
   std::string place =
       letter.chain.empty() ? std::string(letter.stage) : fmt::format("{} of '{}'", letter.stage, letter.chain);
   const Value file = letter.metadata["file"];
   if (file["path"].is_string()) place += fmt::format(", {}:{}", file["path"].text(), to_json(file["line"]));
-  return letter.part == 0 ? place : fmt::format("{}, element {}", place, letter.part - 1);
+  return letter.part == 0 || !letter.towards_host ? place : fmt::format("{}, element {}", place, letter.part - 1);
 }
 
 }  // namespace
@@ -60,10 +32,11 @@ void DeadLetters::add(const DeadLetter& letter) {
   std::vector<Field> fields = {{"time", time}};
   if (!letter.chain.empty())
     fields.insert(fields.end(), {{"chain", letter.chain}, {"towards", letter.towards_host ? "host" : "transport"}});
-  fields.insert(fields.end(), {{"stage", letter.stage}, {"cause", presentable(letter.cause, std::nullopt, arena)}});
-  if (letter.part > 0) fields.push_back({"element", letter.part - 1});
-  fields.push_back({"payload", presentable(letter.payload, std::nullopt, arena)});
-  if (!letter.metadata.is_null()) fields.push_back({"metadata", presentable(letter.metadata, "", arena)});
+  fields.insert(fields.end(), {{"stage", letter.stage}, {"cause", to_presentable(letter.cause, arena)}});
+  if (letter.part > 0 && letter.towards_host) fields.push_back({"element", letter.part - 1});
+  fields.push_back({"payload", to_presentable(letter.payload, arena)});
+  if (!letter.metadata.is_null())
+    fields.push_back({"metadata", to_presentable(without_credentials(letter.metadata, arena), arena)});
   throttle_.warn(fmt::format("dead letter from {}: {}", place_of(letter), letter.cause));
 
   const std::lock_guard lock(mutex_);
@@ -71,6 +44,27 @@ void DeadLetters::add(const DeadLetter& letter) {
   unsaved_.append('\n');
   has_unsaved_ = true;
   ++count_;
+  if (copier_) copier_(letter, Value::map(fields), arena);
+}
+
+void DeadLetters::copy_to(Copier copier) {
+  const std::lock_guard lock(mutex_);
+  copier_ = std::move(copier);
+}
+
+std::string DeadLetters::set_aside() {
+  save();
+  const std::lock_guard lock(mutex_);
+  if (std::filesystem::exists(path_) && !std::filesystem::exists(aside(path_)))
+    std::filesystem::rename(path_, aside(path_));
+  return aside(path_);
+}
+
+void DeadLetters::put_back(std::string_view line) {
+  const std::lock_guard lock(mutex_);
+  unsaved_.append(line);
+  unsaved_.append('\n');
+  has_unsaved_ = true;
 }
 
 void DeadLetters::note_refusal(std::string_view chain, std::string_view cause) {

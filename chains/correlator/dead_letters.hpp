@@ -24,6 +24,12 @@ inline DeadLetter letter_for(const Failure& failure) { return {"", failure.where
 /// Safe from any thread.
 class DeadLetters {
  public:
+  using Copier = std::function<void(const DeadLetter&, Value content, Arena&)>;
+
+  static constexpr const char* file_name = "dead-letters.jsonl";
+  /// Where the file is while its letters are being retried.
+  static std::string aside(const std::string& path) { return path + ".retrying"; }
+
   /// With no `path`, letters are forgotten.
   DeadLetters(std::string path, bool syncs) : path_(std::move(path)), syncs_(syncs) {}
 
@@ -33,6 +39,12 @@ class DeadLetters {
   void note_refusal(std::string_view chain, std::string_view cause);
   /// Returns false, having logged why, if letters are still waiting.
   bool save() { return !has_unsaved_ || write_unsaved(); }
+
+  /// Each later letter is also given to `copier`, if that is not empty.
+  void copy_to(Copier copier);
+  /// Moves the file aside, unless an interrupted retry left one there, and returns that path.
+  std::string set_aside();
+  void put_back(std::string_view line);
 
   const std::string& path() const { return path_; }
   size_t count() const { return count_; }
@@ -44,6 +56,7 @@ class DeadLetters {
   const std::string path_;
   const bool syncs_;
   std::mutex mutex_;
+  Copier copier_;
   Buffer unsaved_;
   std::atomic<bool> has_unsaved_ = false;
   std::atomic<size_t> count_ = 0, refusals_ = 0;

@@ -1,5 +1,7 @@
 #include "chains/correlator/sequencer.hpp"
 
+#include "chains/correlator/receipt.hpp"
+
 namespace catena::chains {
 namespace {
 
@@ -37,24 +39,31 @@ Sequencer::~Sequencer() {
   close_journal();
 }
 
-void Sequencer::admit(Batch batch, std::string_view chain, const EventMapOptions& options) {
+void Sequencer::admit(Batch batch, std::string_view chain, const HostOptions& options) {
   HostBatch& state = HostBatch::of(batch);
   std::unique_lock lock(mutex_);
-  while (wait_for_room(lock, state.has_tags)) {
+  while (wait_for_room(lock, state)) {
     Correlator::start_record(record_, clock_.now(), chain, state.position);
-    Encoder record(record_);
-    correlator_.mapper().convert(batch, options, record);
-    state.report_rejections(chain, event_map_plugin().name, true, dead_letters_);
+    correlator_.add_to_record(record_, batch, options);
+    state.report_rejections(chain, host_plugins()[options.sort].name, true, dead_letters_);
     state.mark_entered(dead_letters_);
     // Dead letters come first: once the record is written, their source will not be read again.
     if (!dead_letters_.save()) continue;
     const bool changes_nothing = batch.size() == 0 && state.position.empty();
     if (!changes_nothing && !commit_record()) continue;
+    if (state.committer) send_receipt(state);
     if (journal_ && state.has_tags && !changes_nothing) return journal_->await_sync(HostBatch::of(batch.detach()));
     state.fate = HostBatch::Fate::safe;
     return;
   }
-  has_gap_ |= !state.has_tags;
+  has_gap_ |= !state.position.empty();
+}
+
+void Sequencer::send_receipt(const HostBatch& batch) {
+  const ChainStates& chains = correlator_.chains();
+  auto* const receipt = new Receipt(*batch.committer, batch.position, journal_ ? 1 : chains.size());
+  if (journal_) return journal_->await_sync(*receipt);
+  for (const auto& [id, chain] : chains) chain.outbox->await_delivery(*receipt);
 }
 
 bool Sequencer::commit_record() {
@@ -66,7 +75,7 @@ bool Sequencer::commit_record() {
   return true;
 }
 
-std::string Sequencer::obstacle() {
+std::string Sequencer::obstacle(bool for_response) {
   if (journal_ && journal_->is_suspended()) return "the state cannot be saved";
   if (journal_size() >= journal_limit)
     return "the journal has reached its limit of 1 GiB, and no checkpoint has succeeded";
@@ -74,25 +83,33 @@ std::string Sequencer::obstacle() {
     if (supervisor_.is_impatient) supervisor_.abort("dead letters cannot be kept");
     return "dead letters cannot be kept";
   }
-  const std::string_view congested = is_draining_ ? "" : correlator_.congested_chain();
+  const std::string_view congested = is_draining_ ? "" : correlator_.congested_chain(for_response);
   return congested.empty() ? "" : fmt::format("the output queue of '{}' is full", congested);
 }
 
-bool Sequencer::wait_for_room(std::unique_lock<std::mutex>& lock, bool can_refuse) {
-  for (; !is_closed_ && (can_refuse || !has_gap_); room_changed_.wait_for(lock, 2ms)) {
-    const bool is_last_chance = is_draining_ && supervisor_.is_stopping();
-    if (is_paused_ && !is_last_chance) continue;
-    const std::string cause = obstacle();
-    if (cause.empty() && !is_paused_) {
-      blocked_since_.reset();
-      congestion_.end("intake has resumed");
-      return true;
-    }
-    if (is_last_chance) return false;
-    blocked_since_ = blocked_since_.value_or(Clock::now());
-    if (Clock::now() - *blocked_since_ < patience_of_senders) continue;
-    congestion_.begin("intake has stopped: " + cause);
-    if (can_refuse) return false;
+bool Sequencer::look_for_room(bool for_response) {
+  const std::string cause = obstacle(for_response);
+  if (for_response) return cause.empty();
+  if (cause.empty()) {
+    blocked_since_.reset();
+    congestion_.end("intake has resumed");
+    return true;
+  }
+  blocked_since_ = blocked_since_.value_or(Clock::now());
+  if (Clock::now() - *blocked_since_ >= patience_of_senders) congestion_.begin("intake has stopped: " + cause);
+  return false;
+}
+
+bool Sequencer::has_room() {
+  const std::lock_guard lock(mutex_);
+  return is_paused_ || look_for_room(false);
+}
+
+bool Sequencer::wait_for_room(std::unique_lock<std::mutex>& lock, const HostBatch& batch) {
+  for (; !is_closed_ && (batch.position.empty() || !has_gap_); room_changed_.wait_for(lock, 2ms)) {
+    if (!is_paused_ && look_for_room(batch.is_response)) return true;
+    if (is_draining_ && supervisor_.is_stopping()) return false;
+    if (!is_paused_ && batch.has_tags && congestion_.ongoing()) return false;
   }
   return false;
 }
@@ -153,7 +170,7 @@ void Sequencer::checkpoint(bool is_final) {
   if (!dead_letters_.save()) throw Error("dead letters are waiting to be kept");
   const uint64_t size = folder_->commit(saved);
   for (size_t i = 0; i < outboxes.size(); ++i) outboxes[i]->trim(saved.chains[i].outbox);
-  if (cut.was_suspended) folder_->remove_unused_overflow(saved);
+  if (cut.was_suspended) folder_->remove_unused_logs(saved);
   log::at(CATENA_DEBUG, "a checkpoint of {} bytes held events up for {:.1f} ms", size, held.count());
 
   lock.lock();
@@ -195,6 +212,7 @@ void Sequencer::close() {
 void Sequencer::close_journal() {
   const std::scoped_lock lock(checkpoint_mutex_, mutex_);
   journal_.reset();
+  for (const auto& [id, chain] : correlator_.chains()) chain.outbox->abandon_waiters();
 }
 
 }  // namespace catena::chains

@@ -17,7 +17,9 @@ class Sequencer {
   ~Sequencer();
 
   /// Waits while nothing can be taken in. A batch that is not admitted is left to be retried.
-  void admit(Batch batch, std::string_view chain, const EventMapOptions& options);
+  void admit(Batch batch, std::string_view chain, const HostOptions& options);
+  /// Whether admit() would be likely to return at once.
+  bool has_room();
 
   /// While this is on, full outboxes hold nothing back, so that chains that are closing can drain.
   void set_draining(bool is_draining);
@@ -45,8 +47,10 @@ class Sequencer {
   void close_journal();
 
  private:
-  bool wait_for_room(std::unique_lock<std::mutex>& lock, bool can_refuse);
-  std::string obstacle();
+  bool wait_for_room(std::unique_lock<std::mutex>& lock, const HostBatch& batch);
+  bool look_for_room(bool for_response);
+  std::string obstacle(bool for_response);
+  void send_receipt(const HostBatch& batch);
   bool commit_record();
   void run_clock();
   uint64_t journal_size() const { return journal_ ? journal_->end() - journal_start_ : 0; }

@@ -1,5 +1,7 @@
 #include "chains/plugins/instance.hpp"
 
+#include <xxhash.h>
+
 #include <atomic>
 
 #include "chains/plugins/options.hpp"
@@ -21,6 +23,13 @@ Instance::Instance(const catena_plugin& plugin, Element element, Placement place
   owner = Value(placement.owner);
   log_level = placement.log_level;
   towards_host = placement.towards_host ? 1 : 0;
+  prefix = Value(placement.prefix);
+  const auto list = arena_.allocate<Value>(placement.subscriptions.size());
+  std::ranges::transform(placement.subscriptions, list.begin(), [&](const auto& each) {
+    return arena_.map({{"name", each.first}, {"channel", each.second}});
+  });
+  subscriptions = Value::list(list);
+  sends = placement.sends ? 1 : 0;
   if (api.create(this, &self) == CATENA_OK) return;
   const Node* culprit = element_.options.locate(last_culprit);
   throw Mistakes(culprit ? culprit->at : at(), fmt::format("{}: {}", alias(), take_explanation()));
@@ -29,7 +38,7 @@ Instance::Instance(const catena_plugin& plugin, Element element, Placement place
 Instance::~Instance() { api.destroy(self); }
 
 catena_shape Instance::shape() const {
-  return api.shape ? api.shape(self) : catena_shape{~0U, ~0U, CATENA_NO_INPUT, api.deliver ? 1U : 0U, 0, 0};
+  return api.shape ? api.shape(self) : catena_shape{~0U, ~0U, CATENA_NO_INPUT, api.deliver ? 1U : 0U, 0, 0, 0};
 }
 
 void Instance::call(Hook hook) const {
@@ -39,11 +48,12 @@ void Instance::call(Hook hook) const {
   throw Error("{} of '{}': {}", alias(), placement.owner, take_explanation());
 }
 
-void Instance::start(bool is_durable, bool is_recovering, std::string saved_position) {
+void Instance::start(Start how) {
   if (phase_ != Phase::made) return;
-  durable = is_durable ? 1 : 0;
-  recovering = is_recovering ? 1 : 0;
-  position_ = std::move(saved_position);
+  durable = how.is_durable ? 1 : 0;
+  recovering = how.is_recovering ? 1 : 0;
+  identity = XXH3_64bits_withSeed(placement.owner.data(), placement.owner.size(), how.deployment);
+  position_ = std::move(how.position);
   position = position_.empty() ? Value() : Value::bytes(position_);
   call(&catena_plugin::start);
   phase_ = Phase::started;
@@ -55,7 +65,8 @@ void Instance::make_ready() {
   call(&catena_plugin::host_ready);
 }
 
-void Instance::stop(Hook hook) {
+void Instance::stop(Hook hook, bool is_reloading) {
+  reloading = is_reloading ? 1 : 0;
   if (phase_ == Phase::made || phase_ == Phase::stopped) return;
   if (hook == &catena_plugin::shutdown) phase_ = Phase::stopped;
   try {

@@ -23,6 +23,12 @@ struct Placement {
   size_t stage = 0;                 // decoders: how many come before it
   Chain* chain = nullptr;           // transports
   ChainFactory* factory = nullptr;  // managers, while they are being made
+  std::string stage_name = {};      // in dead letters, if not the alias
+
+  // Transports that serve channels.
+  std::string prefix = {};
+  std::vector<std::pair<std::string, std::string>> subscriptions = {};  // each name, and the channel for its messages
+  bool sends = false;
 };
 
 class Instance : public catena_context {
@@ -35,6 +41,7 @@ class Instance : public catena_context {
   ~Instance();
 
   const std::string& alias() const { return element_.alias.text; }
+  const std::string& stage_name() const { return placement.stage_name.empty() ? alias() : placement.stage_name; }
   const Span& at() const { return element_.alias.at; }
   /// The same exactly when the plug-in and its options are.
   std::string fingerprint() const { return api.name + element_.options.canonical(); }
@@ -43,10 +50,16 @@ class Instance : public catena_context {
   catena_shape shape() const;
 
   // Each of these two acts once. They throw Mistakes if the plug-in blames an option, and otherwise an Error.
-  void start(bool is_durable, bool is_recovering = false, std::string saved_position = {});
+  struct Start {
+    bool is_durable;
+    uint64_t deployment;
+    bool is_recovering = false;
+    std::string position = {};
+  };
+  void start(Start how);
   void make_ready();
   /// `hook` is stop_input or shutdown. Does nothing unless the plug-in is running, and logs a failure.
-  void stop(Hook hook);
+  void stop(Hook hook, bool is_reloading = false);
 
   int64_t* status_cell(std::string_view name);
   /// Appends " user-<owner>.<name>=<value>" for each.

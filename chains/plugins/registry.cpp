@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 // Libraries and classes have Apama's names, so that its declarations find them.
 struct Standard {
   std::string_view alias, library, class_name;
-  std::string_view folder;  // beside the executable; empty if Catena does not have it yet
+  std::string_view folder;  // beside the executable
 };
 
 constexpr Standard standards[] = {
@@ -27,11 +27,14 @@ constexpr Standard standards[] = {
     {"messageListCodec", "connectivity-message-list-codec", "MessageListCodec", "codecs/message_list"},
     {"fileTransport", "connectivity-file", "FileTransport", "transports/file"},
     {"httpServer", "connectivity-http-server", "HTTPServer", "transports/http_server"},
-    {"base64Codec", "connectivity-base64-codec", "Base64Codec", ""},
-    {"diagnosticCodec", "DiagnosticCodec", "DiagnosticCodec", ""},
-    {"httpClient", "connectivity-http-client", "HTTPClient", ""},
-    {"mqttTransport", "connectivity-mqtt", "MQTTTransport", ""},
-    {"kafkaTransport", "", "com.apama.kafka.ChainManager", ""},
+    {"base64Codec", "connectivity-base64-codec", "Base64Codec", "codecs/base64"},
+    {"diagnosticCodec", "DiagnosticCodec", "DiagnosticCodec", "codecs/diagnostic"},
+    {"csvCodec", "connectivity-csv-codec", "CSVCodec", "codecs/csv"},
+    {"linesCodec", "connectivity-lines-codec", "LinesCodec", "codecs/lines"},
+    {"compressionCodec", "connectivity-compression-codec", "CompressionCodec", "codecs/compression"},
+    {"httpClient", "connectivity-http-client", "HTTPClient", "transports/http_client"},
+    {"mqttTransport", "connectivity-mqtt", "MQTTTransport", "transports/mqtt"},
+    {"kafkaTransport", "connectivity-kafka", "KafkaTransport", "transports/kafka"},
 };
 
 const Standard* find_standard(auto matches) {
@@ -59,7 +62,6 @@ const catena_plugin* load(const fs::path& library, std::string_view class_name, 
 }
 
 const catena_plugin* load(const Standard& standard, const Span& at) {
-  if (standard.folder.empty()) throw Mistakes(at, fmt::format("{} is not supported yet", standard.alias));
   const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
   return load(home / standard.folder / fmt::format("lib{}.so", standard.library), standard.class_name, at, at);
 }
@@ -92,7 +94,9 @@ Plugin load_declared(const Node::Entry& entry) {
   const Node &library = spec["libraryName"], &class_node = spec["class"];
   if (class_node.form != Node::scalar)
     throw Mistakes(entry.key.at, fmt::format("the plug-in '{}' needs a 'class'", entry.name()));
-  const std::string_view class_name = without_prefix(class_node.text, "com.softwareag.connectivity.plugins.");
+  const std::string_view class_name = class_node.text == "com.apama.kafka.ChainManager"
+                                          ? "KafkaTransport"
+                                          : without_prefix(class_node.text, "com.softwareag.connectivity.plugins.");
   const bool is_java = library.form == Node::null;
   const Standard* standard = find_standard(
       [&](const Standard& each) { return is_java ? each.class_name == class_name : each.library == library.text; });
@@ -125,9 +129,7 @@ Plugin Registry::find(const Node& alias) const {
 
 std::vector<std::string> Registry::aliases() const {
   std::vector<std::string> names;
-  for (const Standard& standard : standards) {
-    if (!standard.folder.empty()) names.emplace_back(standard.alias);
-  }
+  for (const Standard& standard : standards) names.emplace_back(standard.alias);
   for (const Node::Entry& entry : declared_) {
     if (std::ranges::count(names, entry.name()) == 0) names.push_back(entry.name());
   }

@@ -1,9 +1,10 @@
 #include "chains/runtime/chain_factory.hpp"
 
-#include <catena/plugin.hpp>
-
+#include "chains/correlator/channels.hpp"
+#include "chains/correlator/event_string.hpp"
 #include "chains/plugins/options.hpp"
 #include "chains/runtime/checks.hpp"
+#include "chains/runtime/runtime.hpp"
 
 namespace catena::chains {
 namespace {
@@ -11,27 +12,64 @@ namespace {
 Element with_global_options(Element element, const Plugin& plugin) {
   if (!plugin.global_options) return element;
   for (const Node::Entry& entry : plugin.global_options->as_map("'globalConfig'")) {
-    if (element.options.form == Node::null) element.options.form = Node::map;
-    if (!element.options.find(entry.name())) element.options.entries.push_back(entry);
+    if (!element.options.find(entry.name())) element.options.set(entry.key, entry.value);
   }
   return element;
 }
 
+std::vector<std::string> texts_of(const Node& list) {
+  std::vector<std::string> texts;
+  for (const Node& item : list.as_list("this")) texts.push_back(item.as_text("each item"));
+  return texts;
+}
+
+// The channels that the definition with the claim `own` serves.
+Placement channels_for(const ChainDefinition& definition, std::span<const state::ChannelClaim> claims, size_t own,
+                       const Demand& demand) {
+  const Node &host = definition.elements.front().options, &transport = definition.elements.back().options;
+  const std::string& prefix = claims[own].prefix;
+  std::set<std::string> names;
+  for (const std::string& name : texts_of(transport["subscribe"])) names.insert(name);
+  for (const auto& [channel, at] : demand.subscribed) {
+    if (best_claim(claims, channel) == own) names.insert(channel.substr(prefix.size()));
+  }
+  Placement channels;
+  channels.prefix = prefix;
+  for (const std::string& name : names)
+    channels.subscriptions.emplace_back(
+        name, host["defaultChannel"].text.empty() ? prefix + name : host["defaultChannel"].text);
+  for (const std::string& channel : texts_of(host["subscribeChannels"])) {
+    channels.sends = true;
+    if (channel.starts_with(prefix) && !transport.find("topic")) {
+      throw Mistakes(host["subscribeChannels"].at, fmt::format("this would write '{}' back to itself", channel),
+                     "give the transport a 'topic'");
+    }
+  }
+  channels.sends |= demand.may_send_anywhere_in(prefix) || std::ranges::any_of(demand.published, [&](const auto& each) {
+                      return best_claim(claims, each.first) == own;
+                    });
+  return channels;
+}
+
+}  // namespace
+
 ChainDefinition instantiate(ChainDefinition definition, Value substitutions) {
   const Lookup lookup = [&](std::string_view name, const Span& at) {
     if (const Value value = substitutions[name]; value.is_string()) return std::string(value.text());
-    throw Mistakes(at, fmt::format("nothing gives @{{{}}} a value", name), "only the manager of a dynamic chain can");
+    throw Mistakes(at, fmt::format("nothing gives @{{{}}} a value", name), "only whatever makes a dynamic chain can");
   };
   for (Element& element : definition.elements) element.options.substitute('@', lookup);
   return definition;
 }
 
-}  // namespace
-
 std::string Unit::fingerprint() const {
   std::string text = manager ? manager->placement.owner + manager->fingerprint() : "";
-  for (const Member& member : members)
-    text += fmt::format("{:?}{}", member.chain->id, member.chain->transport->fingerprint());
+  for (const Member& member : members) {
+    const Instance& transport = *member.chain->transport;
+    text += fmt::format("{:?}{} {} {}", member.chain->id, transport.fingerprint(), transport.wants, transport.sends);
+    for (const auto& [name, channel] : transport.placement.subscriptions)
+      text += fmt::format("{:?}{:?}", name, channel);
+  }
   return text;
 }
 
@@ -43,7 +81,10 @@ std::vector<Unit> ChainFactory::make_all() {
     if (!managed_.contains(&definition)) report_.attempt([&] { check_unused(definition); });
   }
   for (const ChainDefinition& chain : configuration_.start_chains) {
-    report_.attempt([&] { make_chain(chain.name.text, instantiate(chain, {}), false, units.emplace_back()); });
+    report_.attempt([&] {
+      make_chain(chain.name.text, chain.is_instantiated ? chain : instantiate(chain, {}), nullptr,
+                 units.emplace_back());
+    });
   }
   return units;
 }
@@ -84,39 +125,81 @@ void ChainFactory::make_manager(const ManagerDefinition& definition, Unit& unit)
   } catch (const Mistakes&) {
     // The manager gave up at its first mistake, but the definitions may hold more.
     const bool is_own_mistake = !chain_has_failed_;
-    for (const ChainDefinition* chain : managed_) {
-      Unit scratch;
-      const bool needs_values =
-          std::ranges::any_of(chain->elements, [](const Element& each) { return each.options.mentions("@{"); });
-      if (!needs_values) make_chain("", *chain, true, scratch);
-    }
+    for (const ChainDefinition* chain : managed_) check_alone(*chain);
     if (is_own_mistake) throw;
   }
 }
 
-void* ChainFactory::make_managed_chain(std::string_view definition, Value substitutions) {
+const ChainDefinition* ChainFactory::find_definition(std::string_view name) const {
   const auto& all = configuration_.dynamic_chains;
-  const auto found = std::ranges::find(all, definition, [](const ChainDefinition& each) { return each.name.text; });
-  if (found == all.end()) return nullptr;
+  const auto found = std::ranges::find(all, name, [](const ChainDefinition& each) { return each.name.text; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+// Finds the mistakes in a definition that no chain is made from.
+void ChainFactory::check_alone(const ChainDefinition& definition) {
+  if (std::ranges::any_of(definition.elements, [](const Element& each) { return each.options.mentions("@{"); })) return;
+  Unit scratch;
+  const Placement no_channels;
+  make_chain("", definition, managed_.contains(&definition) ? &no_channels : nullptr, scratch);
+}
+
+std::vector<void*> ChainFactory::make_channel_chains(std::string_view prefix) {
+  std::vector<void*> transports;
+  report_.attempt([&] {
+    std::vector<const ChainDefinition*> definitions;
+    std::vector<state::ChannelClaim> claims;
+    for (const Value& name : offered_) {
+      definitions.push_back(find_definition(name.text()));
+      claims.push_back({std::string(prefix), texts_of(definitions.back()->elements.back().options["matchChannels"]),
+                        static_cast<uint32_t>(claims.size())});
+    }
+    if (!prefixes_.emplace(prefix).second)
+      throw Mistakes(definitions[0]->name.at, fmt::format("two managers have the channelPrefix '{}'", prefix));
+    for (const auto* channels : {&demand_.subscribed, &demand_.published}) {
+      for (const auto& [channel, at] : *channels) {
+        if (channel.starts_with(prefix) && !best_claim(claims, channel))
+          report_.error(at, fmt::format("no definition's matchChannels takes '{}'", channel));
+      }
+    }
+    for (size_t i = 0; i < definitions.size(); ++i) {
+      const Placement channels = channels_for(*definitions[i], claims, i, demand_);
+      if (channels.subscriptions.empty() && !channels.sends) {
+        check_alone(*definitions[i]);
+      } else if (void* transport = make_managed_chain(definitions[i]->name.text, {}, channels)) {
+        manager_unit_->members.back().chain->claims = {claims[i]};
+        transports.push_back(transport);
+      }
+    }
+  });
+  return transports;
+}
+
+void* ChainFactory::make_managed_chain(std::string_view definition, Value substitutions, Placement channels) {
+  const ChainDefinition* const found = find_definition(definition);
+  if (!found) return nullptr;
   std::string id = fmt::format("{}-{}", manager_name_, definition);
   for (int copy = 2; chain_ids_.contains(id); ++copy) id = fmt::format("{}-{}-{}", manager_name_, definition, copy);
   bool is_made = false;
-  report_.attempt([&] { is_made = make_chain(id, instantiate(*found, substitutions), true, *manager_unit_); });
+  report_.attempt([&] { is_made = make_chain(id, instantiate(*found, substitutions), &channels, *manager_unit_); });
   chain_has_failed_ |= !is_made;
   return is_made ? manager_unit_->members.back().chain->transport->self : nullptr;
 }
 
 void ChainFactory::check_unused(const ChainDefinition& definition) {
   const Node& transport = definition.elements.back().alias;
-  const bool is_managed = registry_.find(transport).api->role == CATENA_MANAGER_ROLE;
-  throw Mistakes(
-      definition.name.at,
-      fmt::format("the definition '{}' has no manager, so nothing would make a chain from it", definition.name.text),
-      is_managed ? fmt::format("add one under dynamicChainManagers, with 'transport: {}'", transport.text)
-                 : "move it to startChains");
+  const std::string message =
+      fmt::format("the definition '{}' has no manager, so nothing makes a chain from it", definition.name.text);
+  if (registry_.find(transport).api->role == CATENA_MANAGER_ROLE) {
+    throw Mistakes(definition.name.at, message,
+                   fmt::format("add one under dynamicChainManagers, with 'transport: {}'", transport.text));
+  }
+  report_.warn(definition.name.at, message, "move it to startChains, unless a program that embeds Catena uses it");
+  check_alone(definition);
 }
 
-bool ChainFactory::make_chain(const std::string& id, const ChainDefinition& definition, bool is_managed, Unit& unit) {
+bool ChainFactory::make_chain(const std::string& id, const ChainDefinition& definition, const Placement* managed,
+                              Unit& unit) {
   if (!id.empty() && !chain_ids_.insert(id).second)
     throw Mistakes(definition.name.at, fmt::format("there is already a chain '{}'", id));
   Unit::Member member{std::make_unique<Chain>(id, definition.name.at), std::make_unique<Pipeline>()};
@@ -126,35 +209,55 @@ bool ChainFactory::make_chain(const std::string& id, const ChainDefinition& defi
   const std::span<const Element> elements = definition.elements;
   bool is_sound = report_.attempt([&] { read_host(elements.front(), pipeline); });
   for (const Element& codec : elements.subspan(1, elements.size() - 2))
-    is_sound &= report_.attempt([&] { add_codec(codec, pipeline); });
-  is_sound &= report_.attempt([&] { make_transport(elements.back(), is_managed, member); });
+    is_sound &= report_.attempt([&] { add_codec(codec, registry_.find(codec.alias), pipeline); });
+  is_sound &= report_.attempt([&] { make_transport(elements.back(), managed, member); });
   std::ranges::reverse(pipeline.decoders);
   for (size_t stage = 0; stage < pipeline.decoders.size(); ++stage) pipeline.decoders[stage]->placement.stage = stage;
   if (!is_sound || !report_.attempt([&] { check_payloads(pipeline, *member.chain->transport); })) return false;
+  introduce(pipeline, *member.chain->transport);
   unit.members.push_back(std::move(member));
   return true;
 }
 
 void ChainFactory::read_host(const Element& element, Pipeline& pipeline) const {
   const auto& [alias, options] = element;
-  if (alias.text == "apama.eventString" || alias.text == "catena.passthrough")
-    throw Mistakes(alias.at, alias.text + " is not supported yet");
-  if (alias.text != event_map_plugin().name) {
+  const auto plugin = std::ranges::find(host_plugins(), alias.text, &catena_plugin::name);
+  if (plugin == host_plugins().end()) {
     throw Mistakes(alias.at, fmt::format("a chain starts with a host plug-in, and '{}' is not one", alias.text),
                    "write apama.eventMap first, then the codecs, then the transport");
   }
   OwnedArena arena;
-  detail::assign_options(pipeline.host, check_options(event_map_plugin(), alias, options, arena));
+  pipeline.host.assign(check_options(*plugin, alias, options, arena));
+  pipeline.host.sort = static_cast<HostOptions::Sort>(plugin - host_plugins().begin());
   pipeline.host_element = element;
-  pipeline.fingerprint = options.canonical();
+  pipeline.fingerprint = alias.text + options.canonical();
+  if (pipeline.host.sort == HostOptions::event_string)
+    add_codec({alias, {}}, {&event_string_codec(), nullptr, true}, pipeline);
 }
 
-void ChainFactory::add_codec(const Element& element, Pipeline& pipeline) const {
-  const Plugin plugin = registry_.find(element.alias);
+// Tells the transport and the codecs what each needs to know of the other.
+void ChainFactory::introduce(const Pipeline& pipeline, Instance& transport) const {
+  const catena_shape shape = transport.shape();
+  if (shape.input == CATENA_RESPONSES ? pipeline.may_route() : runtime_.takes_input)
+    transport.wants |= CATENA_WANTS_INPUT;
+  std::optional<uint32_t> taken;
+  for (const std::unique_ptr<Instance>& codec : pipeline.decoders) {
+    if (!taken && codec->shape().transport_side != payload::unchanged) taken = codec->shape().transport_side;
+    if ((codec->shape().traits & CATENA_NEEDS_ROWS) != 0) transport.wants |= CATENA_WANTS_ROWS;
+  }
+  const bool host_takes_maps = pipeline.host.sort == HostOptions::event_map;
+  if (taken ? (*taken & payload::map) != 0 : host_takes_maps) transport.wants |= CATENA_WANTS_MAPS;
+  pipeline.for_each_codec(
+      [&](Instance& codec) { codec.transport_is_lines = (shape.traits & CATENA_IS_LINES) != 0 ? 1 : 0; });
+}
+
+void ChainFactory::add_codec(const Element& element, const Plugin& plugin, Pipeline& pipeline) const {
   if (plugin.api->role != CATENA_CODEC_ROLE)
     throw Mistakes(element.alias.at, fmt::format("'{}' is a transport, so it must end its chain", element.alias.text));
   Placement placement = place(element, pipeline.chain);
   placement.pipeline = &pipeline;
+  const auto namesakes = std::ranges::count(pipeline.encoders, element.alias.text, &Instance::alias);
+  if (namesakes > 0) placement.stage_name = fmt::format("{} #{}", element.alias.text, namesakes + 1);
   for (auto* codecs : {&pipeline.decoders, &pipeline.encoders}) {
     placement.towards_host = codecs == &pipeline.decoders;
     codecs->push_back(
@@ -166,8 +269,9 @@ void ChainFactory::add_codec(const Element& element, Pipeline& pipeline) const {
   if (const size_t limit = codec.shape().batch_limit) pipeline.batch_limit = std::min(pipeline.batch_limit, limit);
 }
 
-void ChainFactory::make_transport(const Element& element, bool is_managed, Unit::Member& member) const {
+void ChainFactory::make_transport(const Element& element, const Placement* managed, Unit::Member& member) const {
   Chain& chain = *member.chain;
+  const bool is_managed = chain.is_managed = managed != nullptr;
   const auto& [name, at] = std::tie(element.alias.text, element.alias.at);
   const Plugin plugin = registry_.find(element.alias);
   if (plugin.api->role == CATENA_CODEC_ROLE)
@@ -178,6 +282,11 @@ void ChainFactory::make_transport(const Element& element, bool is_managed, Unit:
   }
   Placement placement = place(element, chain.id);
   placement.chain = &chain;
+  if (managed)
+    std::tie(placement.prefix, placement.subscriptions, placement.sends) =
+        std::tie(managed->prefix, managed->subscriptions, managed->sends);
+  for (const auto& [topic, channel] : placement.subscriptions)
+    member.pipeline->host.source_channels.push_back(placement.prefix + topic);
   member.pipeline->has_own_plugins |= !plugin.is_standard;
   chain.transport =
       std::make_unique<Instance>(is_managed ? *plugin.api->transport : *plugin.api,

@@ -1,5 +1,9 @@
 #include "chains/runtime/checks.hpp"
 
+#include "chains/correlator/channels.hpp"
+#include "chains/correlator/event_map.hpp"
+#include "core/query/channel_template.hpp"
+
 namespace catena::chains {
 namespace {
 
@@ -12,7 +16,9 @@ std::string describe_payloads(uint32_t kinds) {
   return text.empty() ? "other values" : text;
 }
 
-bool receives(const Unit::Member& member) { return member.chain->transport->shape().input != CATENA_NO_INPUT; }
+bool receives(const Unit::Member& member) {
+  return member.chain->transport->shape().input > CATENA_RESPONSES || member.chain->takes_responses();
+}
 
 // Whether a message's type or channel may be decided by its content, so that it could enter any stream.
 bool may_route_anywhere(const Pipeline& pipeline) {
@@ -20,7 +26,8 @@ bool may_route_anywhere(const Pipeline& pipeline) {
     return codec->mentions("metadata.sag") || codec->mentions("member");
   };
   const bool has_default = !pipeline.host.default_type.empty() || !pipeline.host.default_channel.empty();
-  return std::ranges::any_of(pipeline.decoders, routes) || (pipeline.has_own_plugins && !has_default);
+  return std::ranges::any_of(pipeline.decoders, routes) || pipeline.host.sort == HostOptions::event_string ||
+         (pipeline.has_own_plugins && !has_default);
 }
 
 bool may_feed(const Pipeline& pipeline, const query::Stream& stream) {
@@ -28,7 +35,13 @@ bool may_feed(const Pipeline& pipeline, const query::Stream& stream) {
   const auto classifies = [&](const std::unique_ptr<Instance>& codec) {
     return codec->mentions(stream.name) || codec->mentions(stream.type_name);
   };
+  if (pipeline.host.sort == HostOptions::passthrough) return false;
   const std::string& channel = pipeline.host.default_channel;
+  const auto is_read = [&](const std::string& each) {
+    return std::ranges::count(pipeline.host.source_channels, each) > 0;
+  };
+  if (channel.empty() && pipeline.host.default_type.empty() && std::ranges::any_of(stream.subscribes, is_read))
+    return true;
   return names_it(pipeline.host.default_type) || channel == stream.name ||
          std::ranges::count(stream.subscribes, channel) > 0 || may_route_anywhere(pipeline) ||
          std::ranges::any_of(pipeline.decoders, classifies);
@@ -51,12 +64,21 @@ void check_mapper_types(const Pipeline& pipeline, Report& report) {
 void check_input(const Unit::Member& member, const std::vector<const query::Stream*>& streams,
                  const EventMapper& mapper, Report& report) {
   const Pipeline& pipeline = *member.pipeline;
+  if (pipeline.host.sort == HostOptions::passthrough) {
+    if (!pipeline.may_route() && pipeline.host.source_channels.empty()) {
+      report.error(pipeline.host_element.alias.at,
+                   fmt::format("nothing says where the messages of '{}' go", member.chain->id),
+                   "name a channel with defaultChannel");
+    }
+    return;
+  }
   check_mapper_types(pipeline, report);
   const Node& type = pipeline.host_element.options["defaultEventType"];
   if (!type.text.empty() && !mapper.has_type(type.text)) {
     report.error(type.at, fmt::format("no app has a stream '{}'", type.text),
                  streams.empty() ? "pass a .siddhi file that defines it" : mapper.suggest_type(type.text));
-  } else if (std::ranges::none_of(streams, [&](const query::Stream* stream) { return may_feed(pipeline, *stream); })) {
+  } else if (!member.chain->takes_responses() &&
+             std::ranges::none_of(streams, [&](const query::Stream* stream) { return may_feed(pipeline, *stream); })) {
     report.error(pipeline.host_element.alias.at,
                  fmt::format("nothing says which stream the messages of '{}' enter", member.chain->id),
                  "name one with defaultEventType");
@@ -84,28 +106,36 @@ void check_payloads(const Pipeline& pipeline, const Instance& transport) {
     given = shape.host_side;
     giver = codec.get();
   }
-  require(pipeline.host_element.alias.at, pipeline.host_element.alias.text, payload::map);
+  if (pipeline.host.sort == HostOptions::event_map)
+    require(pipeline.host_element.alias.at, pipeline.host_element.alias.text, payload::map);
 }
 
-void check_connections(const std::vector<Unit>& units, const Apps& apps, Report& report) {
+void check_connections(const std::vector<Unit>& units, const Apps& apps, const Demand& demand, Report& report) {
   std::vector<const query::Stream*> streams;
-  std::set<std::string> published, taken;
   for (const Apps::Entry& entry : apps.entries) {
     for (const query::Stream& stream : entry.app.plan().streams) {
-      if (stream.partition) continue;
-      streams.push_back(&stream);
-      published.insert(stream.publishes.begin(), stream.publishes.end());
+      if (!stream.partition) streams.push_back(&stream);
     }
   }
+  std::set<std::string> published;
+  for (const auto& [channel, at] : demand.published) published.insert(channel);
+  for (const Unit& unit : units) {
+    for (const Unit::Member& member : unit.members)
+      published.insert(member.pipeline->host.source_channels.begin(), member.pipeline->host.source_channels.end());
+  }
+  Channels<const Chain*> channels;
   const EventMapper mapper(apps);
   std::vector<const Pipeline*> inputs;
   for (const Unit& unit : units) {
     for (const Unit::Member& member : unit.members) {
       if (receives(member)) check_input(member, streams, mapper, report), inputs.push_back(member.pipeline.get());
       const Node& written = member.pipeline->host_element.options["subscribeChannels"];
-      for (const std::string& channel : member.chain->profile(*member.pipeline).channels) {
-        taken.insert(channel);
-        if (published.contains(channel)) continue;
+      const state::ChainProfile profile = member.chain->profile(*member.pipeline);
+      channels.add(profile, member.chain.get());
+      for (const std::string& channel : profile.channels) {
+        if (published.contains(channel) || demand.may_send_anywhere_in(channel) ||
+            (channel == profile.id && profile.channels.size() > 1))
+          continue;
         report.warn(written.at.source ? written.at : member.chain->at,
                     fmt::format("no stream publishes to the channel '{}', so '{}' gets nothing from it", channel,
                                 member.chain->id),
@@ -113,14 +143,22 @@ void check_connections(const std::vector<Unit>& units, const Apps& apps, Report&
       }
     }
   }
+  std::vector<const Chain*> takers;
+  const auto has_taker = [&](const std::string& channel) {
+    return channels.find(channel, true, takers), !takers.empty() || query::is_template(channel);
+  };
+  for (const Pipeline* input : inputs) {
+    const Node& outlet = input->host_element.options["defaultChannel"];
+    if (input->host.sort == HostOptions::passthrough && !outlet.text.empty() && !has_taker(outlet.text))
+      report.error(outlet.at, fmt::format("no chain takes the channel '{}'", outlet.text));
+  }
   for (const query::Stream* stream : streams) {
     if (!stream->is_inserted_into &&
         std::ranges::none_of(inputs, [&](const Pipeline* input) { return may_feed(*input, *stream); })) {
       report.warn(stream->at, fmt::format("nothing feeds the stream '{}'", stream->name),
                   fmt::format("give a chain 'defaultEventType: {}'", stream->type_name));
     }
-    const bool is_taken =
-        std::ranges::any_of(stream->publishes, [&](const std::string& channel) { return taken.contains(channel); });
+    const bool is_taken = std::ranges::any_of(stream->publishes, has_taker);
     if (stream->is_inserted_into && !stream->is_queried && !is_taken) {
       report.warn(stream->at, fmt::format("nothing takes the output '{}'", stream->name),
                   fmt::format("give a chain 'subscribeChannels: {}'", stream->publishes[0]));

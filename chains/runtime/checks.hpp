@@ -9,6 +9,6 @@ namespace catena::chains {
 void check_payloads(const Pipeline& pipeline, const Instance& transport);
 
 /// Reports chains that name no stream, and warns of streams that nothing feeds and outputs that nothing takes.
-void check_connections(const std::vector<Unit>& units, const Apps& apps, Report& report);
+void check_connections(const std::vector<Unit>& units, const Apps& apps, const Demand& demand, Report& report);
 
 }  // namespace catena::chains

@@ -41,27 +41,23 @@ void Courier::run() {
     if (stop_.wait_for(10ms)) return;
   }
   outbox_->rewind();
-  size_t unflushed = 0;
+  const size_t limit = (transport_.shape().traits & CATENA_FLUSHES_EACH_BATCH) != 0 ? 1 : most_unflushed_bytes;
   Clock::time_point flush_due;
   while (!stop_.is_raised()) {
-    const Blob entries = outbox_->take(unflushed == 0 ? Clock::now() + 1h
-                                       : is_hurried_  ? Clock::time_point()
-                                                      : flush_due);
+    const Blob entries = outbox_->take(unflushed_ == 0 ? Clock::now() + 1h
+                                       : is_hurried_   ? Clock::time_point()
+                                                       : flush_due);
+    if (unflushed_ == 0) flush_due = Clock::now() + flush_interval;
+    unflushed_ += entries.size();
     if (entries.size() > 0 && !send(entries)) return;
-    if (unflushed == 0) flush_due = Clock::now() + flush_interval;
-    unflushed += entries.size();
-    if (unflushed > 0 && (entries.size() == 0 || unflushed >= most_unflushed_bytes || Clock::now() >= flush_due)) {
-      flush();
-      unflushed = 0;
-    }
+    if (unflushed_ > 0 && (entries.size() == 0 || unflushed_ >= limit || Clock::now() >= flush_due)) flush();
   }
-  if (unflushed > 0) flush();
+  if (unflushed_ > 0) flush();
 }
 
 bool Courier::send(const Blob& entries) {
   Batch batch = HostBatch::make();
-  read_outbox_entries(entries.view(), batch);
-  pipeline_.encode(batch);
+  pipeline_.encode(batch, read_entries(entries.view(), batch), transport_.stage_name());
   for (bool is_sent = false; !is_sent;) {
     try {
       run_delivery(transport_, batch);
@@ -75,7 +71,12 @@ bool Courier::send(const Blob& entries) {
 }
 
 void Courier::flush() {
-  if (transport_.api.flush && transport_.api.flush(transport_.self) != CATENA_OK) {
+  int status = CATENA_OK;
+  while (transport_.api.flush && (status = transport_.api.flush(transport_.self)) == CATENA_HELD) {
+    if (stop_.is_raised()) return;
+  }
+  unflushed_ = 0;
+  if (status != CATENA_OK) {
     outbox_->rewind();
     wait_after_failure(Instance::take_explanation());
     return;

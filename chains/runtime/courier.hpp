@@ -19,6 +19,9 @@ class Courier {
   /// From now on, flushes as soon as the outbox runs dry.
   void hurry();
   bool is_idle() const { return outbox_->is_empty(); }
+  state::Outbox& outbox() const { return *outbox_; }
+  /// Once stopped: the transport may still hold messages, which may point into the pipeline.
+  bool has_unflushed() const { return unflushed_ > 0; }
   /// Returns false if the transport has not let go of the thread by then.
   bool stop(std::chrono::milliseconds patience);
 
@@ -35,6 +38,7 @@ class Courier {
   const Pipeline& pipeline_;
   const Instance& transport_;
   std::atomic<bool> is_hurried_ = false;
+  size_t unflushed_ = 0;
   StopSignal stop_, finished_;
   Backoff backoff_;
   log::Outage outage_;

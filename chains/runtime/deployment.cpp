@@ -5,11 +5,13 @@
 namespace catena::chains {
 
 Deployment::Deployment(std::shared_ptr<const Configuration> from, Runtime& runtime, Report report)
-    : configuration(std::move(from)), units(ChainFactory(*configuration, runtime, report).make_all()) {
+    : configuration(std::move(from)), apps(configuration->apps, configuration->properties, report) {
   const size_t sources = configuration->apps.size();
-  apps = Apps(configuration->apps, configuration->properties, report);
-  if (apps.entries.size() == sources) check_connections(units, apps, report);
-  if (sources == 0 && units.empty() && !report.has_errors()) report.error({}, "these files hold no chain and no app");
+  const Demand demand(*configuration, apps);
+  units = ChainFactory(*configuration, demand, runtime, report).make_all();
+  if (apps.entries.size() == sources) check_connections(units, apps, demand, report);
+  if (sources == 0 && units.empty() && configuration->dynamic_chains.empty() && !report.has_errors())
+    report.error({}, "these files hold no chain and no app");
   report.throw_errors();
   warnings = report.warnings();
 }

@@ -43,6 +43,25 @@ void* create_chain(catena_context* context, catena_value definition, catena_valu
   return factory ? factory->make_managed_chain(text(definition), substitutions) : nullptr;
 }
 
+size_t serve_channels(catena_context* context, catena_value prefix, void** transports) noexcept {
+  ChainFactory* factory = instance(context).placement.factory;
+  return factory ? std::ranges::copy(factory->make_channel_chains(text(prefix)), transports).out - transports : 0;
+}
+
+int spool(catena_context* context, const catena_batch* batch) noexcept {
+  return instance(context).placement.chain->spool({reinterpret_cast<const Message*>(batch->messages), batch->count})
+             ? 1
+             : 0;
+}
+
+void dead_letter(catena_context* context, const catena_message* refused, catena_value cause) noexcept {
+  const Instance& transport = instance(context);
+  DeadLetters& dead_letters = *transport.placement.runtime->dead_letters;
+  dead_letters.add(
+      {transport.placement.owner, transport.stage_name(), false, text(cause), refused->payload, refused->metadata});
+  dead_letters.save();
+}
+
 constexpr catena_host table = {
     .struct_size = sizeof(catena_host),
     .log = [](catena_context* context, int32_t level,
@@ -65,9 +84,16 @@ constexpr catena_host table = {
     .forward = forward,
     .submit = submit,
     .batch_limit = [](catena_context* context) noexcept { return instance(context).placement.chain->batch_limit(); },
+    .has_room =
+        [](catena_context* context) noexcept {
+          return instance(context).placement.runtime->sequencer->has_room() ? 1 : 0;
+        },
+    .spool = spool,
+    .dead_letter = dead_letter,
     .end_input = end_input,
     .definitions = definitions,
     .create_chain = create_chain,
+    .serve_channels = serve_channels,
 };
 
 }  // namespace

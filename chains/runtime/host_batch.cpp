@@ -45,7 +45,8 @@ void HostBatch::recycle() {
   messages = nullptr;
   count = capacity = 0;
   fate = Fate::retry;
-  has_tags = false;
+  has_tags = is_response = skips_queues = false;
+  committer = nullptr;
   position.clear();
   sender_ = nullptr;
   origins_ = {};
@@ -63,7 +64,8 @@ void HostBatch::recycle() {
 void HostBatch::absorb(HostBatch& other) {
   absorbed_.push_back(&other);
   has_tags |= other.has_tags;
-  if (!other.position.empty()) position = other.position;
+  is_response |= other.is_response;
+  if (!other.position.empty()) position = other.position, committer = other.committer;
   std::ranges::move(std::exchange(other.rejections_, {}), std::back_inserter(rejections_));
   std::ranges::copy(std::exchange(other.merged_, {}), std::back_inserter(merged_));
 }

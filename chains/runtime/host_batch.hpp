@@ -16,6 +16,10 @@ class HostBatch;
 class Sender {
  public:
   virtual void on_verdicts(std::span<const catena_verdict> verdicts) = 0;
+  /// Returns a number, higher each time, that one call to on_commit() will bring back.
+  virtual uint64_t expect_commit() = 0;
+  /// `position` is empty if it never became safe.
+  virtual void on_commit(uint64_t number, std::string_view position) = 0;
 
  protected:
   ~Sender() = default;
@@ -62,7 +66,9 @@ class HostBatch final : public catena_batch, public state::Waiter {
 
   Fate fate = Fate::retry;
   bool has_tags = false;  // here, or in a batch that it absorbed
+  bool is_response = false, skips_queues = false;
   std::string position;
+  Sender* committer = nullptr;  // that wants to know when `position` is safe
 
  private:
   struct Rejection {

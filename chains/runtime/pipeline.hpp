@@ -1,7 +1,8 @@
 // The part of a chain between its transport and the correlator. A reload can replace it under a running transport.
 #pragma once
 
-#include "chains/correlator/event_map.hpp"
+#include "chains/correlator/host_options.hpp"
+#include "chains/correlator/outbox_entry.hpp"
 #include "chains/plugins/instance.hpp"
 
 namespace catena::chains {
@@ -10,16 +11,21 @@ struct Pipeline {
   std::string chain;
   Runtime* runtime = nullptr;
   Element host_element;
-  EventMapOptions host;
+  HostOptions host;
   // Each in the order in which it runs.
   std::vector<std::unique_ptr<Instance>> decoders, encoders;
   std::string fingerprint;
+  /// Held for the decoders after a queue, whose thread a retry may meet there.
+  mutable std::mutex after_queue;
   size_t batch_limit = 1024;
   bool has_own_plugins = false;  // the user's, of which nothing is known
 
   /// Runs the decoders from `first_stage` on, and hands what is left to the correlator.
   void decode(Batch batch, size_t first_stage) const;
-  void encode(Batch& batch) const;
+  /// One of `late` whose stage is not here starts at the top; one whose stage is `transport` skips them all.
+  void encode(Batch& batch, const std::vector<LateJoiner>& late, std::string_view transport) const;
+  /// Whether anything in it could give a message a type or a channel.
+  bool may_route() const;
 
   /// Calls `action` on the instances for both directions.
   template <class Action>

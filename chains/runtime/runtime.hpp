@@ -8,6 +8,7 @@ namespace catena::chains {
 
 struct Runtime {
   Supervisor supervisor;
+  bool takes_input = true;  // false while only dead letters are retried
   std::optional<state::Folder> folder;
   CrashGuard crash_guard;
   std::optional<DeadLetters> dead_letters;

@@ -1,5 +1,11 @@
 #include "chains/runtime/service.hpp"
 
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <filesystem>
+
+#include "chains/runtime/retry.hpp"
 #include "core/support/text.hpp"
 
 namespace catena::chains {
@@ -16,11 +22,12 @@ std::vector<Chain*> chains_of(const std::vector<Unit>& units) {
   return chains;
 }
 
-void stop_input(const std::vector<Unit>& units) {
+void stop_input(const std::vector<Unit>& units, bool is_reloading) {
   for (Chain* chain : chains_of(units)) chain->abandon();
   for (const Unit& unit : units) {
-    if (unit.manager) unit.manager->stop(&catena_plugin::stop_input);
-    for (const Unit::Member& member : unit.members) member.chain->transport->stop(&catena_plugin::stop_input);
+    if (unit.manager) unit.manager->stop(&catena_plugin::stop_input, is_reloading);
+    for (const Unit::Member& member : unit.members)
+      member.chain->transport->stop(&catena_plugin::stop_input, is_reloading);
   }
 }
 
@@ -29,13 +36,14 @@ void discard_unopened(Unit::Member& member) {
   member.pipeline.reset();
 }
 
-void shut_down(std::vector<Unit>& units) {
+void shut_down(std::vector<Unit>& units, bool is_reloading) {
   for (Unit& unit : units) {
     for (Unit::Member& member : unit.members) {
       discard_unopened(member);
-      if (!member.chain->is_stuck()) member.chain->transport->stop(&catena_plugin::shutdown);
+      member.chain->abandon();
+      if (!member.chain->is_stuck()) member.chain->transport->stop(&catena_plugin::shutdown, is_reloading);
     }
-    if (unit.manager) unit.manager->stop(&catena_plugin::shutdown);
+    if (unit.manager) unit.manager->stop(&catena_plugin::shutdown, is_reloading);
   }
 }
 
@@ -46,12 +54,13 @@ Service::Service(Runtime& runtime, const std::string& folder) : runtime_(runtime
     runtime.folder = state::Folder::acquire(folder);
     runtime.crash_guard.watch(runtime.folder->crashes());
   }
-  runtime.dead_letters.emplace(runtime.folder ? runtime.folder->dead_letters() : "dead-letters.jsonl",
+  runtime.dead_letters.emplace(runtime.folder ? runtime.folder->dead_letters() : DeadLetters::file_name,
                                runtime.folder.has_value());
   runtime.sequencer.emplace(runtime.folder ? &*runtime.folder : nullptr, *runtime.dead_letters, runtime.supervisor);
 }
 
 Service::~Service() {
+  runtime_.dead_letters->copy_to({});
   runtime_.sequencer->close();
   checkpointer_.reset();
   runtime_.sequencer->close_journal();
@@ -64,23 +73,67 @@ void Service::start(Deployment deployment, const std::vector<std::string>& reset
 }
 
 void Service::reload(const std::function<Deployment()>& load) {
-  bool is_disturbed = false;
   try {
     Deployment next = load();
     next.show_remarks();
-    runtime_.sequencer->with_correlator(
-        [&](Correlator& correlator) { next.apps.check_restore(correlator.apps().save(), {}); });
-    is_disturbed = true;
-    apply(std::move(next), {});
-    checkpointer_->set_interval(settings().checkpoint_interval);
+    change_to(std::move(next));
     return log::info("reloaded");
   } catch (const Mistakes& mistakes) {
     fmt::print(stderr, "{}", mistakes.what());
   } catch (const std::exception& error) {
     log::error("{}", error.what());
   }
-  if (is_disturbed) apply(Deployment(configuration_, runtime_), {});
-  log::error("the reload failed, so the old version runs on");
+  if (!runtime_.supervisor.has_failed()) log::error("the reload failed, so the old version runs on");
+}
+
+void Service::change_to(Deployment next) {
+  runtime_.sequencer->with_correlator(
+      [&](Correlator& correlator) { next.apps.check_restore(correlator.apps().save(), {}); });
+  try {
+    apply(std::move(next), {});
+  } catch (const std::exception&) {
+    runtime_.supervisor.guard([&] { apply(Deployment(configuration_, runtime_), {}); });
+    throw;
+  }
+  checkpointer_->set_interval(settings().checkpoint_interval);
+}
+
+void Service::create_chain(const std::string& id, std::string_view definition, Value substitutions,
+                           const std::vector<std::string>& channels, const std::string& default_channel) {
+  auto next = std::make_shared<Configuration>(*configuration_);
+  const auto found =
+      std::ranges::find(next->dynamic_chains, definition, [](const ChainDefinition& each) { return each.name.text; });
+  if (found == next->dynamic_chains.end()) throw Error("there is no definition {}", quote(definition));
+  ChainDefinition& chain = next->start_chains.emplace_back(instantiate(*found, substitutions));
+  chain.name.text = id;
+  chain.is_instantiated = true;
+  const auto scalar = [&](const std::string& text) { return Node{Node::scalar, chain.name.at, text, {}, {}}; };
+  Node list{Node::list, chain.name.at, {}, {}, {}};
+  std::ranges::transform(channels, std::back_inserter(list.items), scalar);
+  if (!channels.empty()) chain.elements[0].options.set(scalar("subscribeChannels"), list);
+  if (!default_channel.empty()) chain.elements[0].options.set(scalar("defaultChannel"), scalar(default_channel));
+  change_to(Deployment(std::move(next), runtime_));
+}
+
+void Service::destroy_chain(std::string_view id) {
+  auto next = std::make_shared<Configuration>(*configuration_);
+  const auto is_it = [&](const ChainDefinition& each) { return each.is_instantiated && each.name.text == id; };
+  if (std::erase_if(next->start_chains, is_it) == 0) throw Error("no chain {} has been created", quote(id));
+  change_to(Deployment(std::move(next), runtime_));
+}
+
+std::string Service::retry_dead_letters() { return chains::retry_dead_letters(runtime_, chains_of(units_)); }
+
+// With no state folder to remember one, it comes from where the process runs and what it runs.
+uint64_t Service::identity() const {
+  if (runtime_.folder)
+    return runtime_.sequencer->with_correlator([](Correlator& correlator) { return correlator.identity(); });
+  char host[256] = "";
+  ::gethostname(host, sizeof host - 1);
+  const std::vector<Chain*> chains = chains_of(units_);
+  const std::string place = fmt::format("{} {} {}", host, std::filesystem::current_path().string(),
+                                        chains.empty() ? "" : chains[0]->at.source->name);
+  return XXH3_64bits(place.data(), place.size());
 }
 
 // Unchanged chains never notice, except that their batches wait while the sequencer is paused.
@@ -101,6 +154,8 @@ void Service::apply(Deployment next, const std::vector<std::string>& resets) {
   log_changes(changes);
   configuration_ = std::move(next.configuration);
   log::set_level(settings().log_level());
+  sequencer.with_correlator(
+      [&](Correlator& correlator) { correlator.copy_dead_letters_to(settings().dead_letter_channel.text); });
   try {
     sequencer.checkpoint();
   } catch (const std::exception&) {
@@ -151,16 +206,17 @@ std::vector<Chain*> Service::merge_units(std::vector<Unit> next, std::vector<Uni
 // Ends with the sequencer paused.
 void Service::wind_down(const std::vector<Chain*>& chains, std::vector<Unit>& leaving) {
   runtime_.sequencer->set_draining(true);
-  stop_input(leaving);
+  stop_input(leaving, true);
   for (Chain* chain : chains) chain->close_intake();
   runtime_.sequencer->pause();
   drain(chains, [deadline = Clock::now() + 1s] { return Clock::now() >= deadline; });
-  shut_down(leaving);
+  shut_down(leaving, true);
   std::ranges::move(leaving, std::back_inserter(retired_));
 }
 
 void Service::start_plugins(const std::vector<state::ChainProfile>& profiles) {
   Sequencer& sequencer = *runtime_.sequencer;
+  const Instance::Start how{runtime_.folder.has_value(), identity()};
   std::map<std::string, state::SavedChain> earlier;
   sequencer.with_correlator([&](Correlator& correlator) {
     const auto origins = correlator.predecessors(profiles);
@@ -170,15 +226,15 @@ void Service::start_plugins(const std::vector<state::ChainProfile>& profiles) {
     }
   });
   for (const Unit& unit : units_) {
-    if (unit.manager) unit.manager->start(runtime_.folder.has_value());
+    if (unit.manager) unit.manager->start(how);
     for (const auto& [chain, pipeline] : unit.members) {
       if (!pipeline) continue;
-      pipeline->for_each_codec([&](Instance& codec) { codec.start(runtime_.folder.has_value()); });
+      pipeline->for_each_codec([&](Instance& codec) { codec.start(how); });
       const state::ChainProfile profile = chain->profile(*pipeline);
       const state::SavedChain& old = earlier[chain->id];
       const bool is_recovering =
           sequencer.ended_abruptly() && old.profile.options_hash == profile.options_hash && old.removed_at == never;
-      chain->transport->start(runtime_.folder.has_value(), is_recovering, old.position);
+      chain->transport->start({how.is_durable, how.deployment, is_recovering, old.position});
     }
   }
 }
@@ -198,13 +254,19 @@ void Service::open_chains() {
   }
 }
 
-bool Service::drain(const std::vector<Chain*>& chains, const std::function<bool()>& is_out_of_time) {
+bool Service::await_idle(const std::vector<Chain*>& chains, const std::function<bool()>& is_out_of_time) const {
   const auto is_idle = [](const Chain* chain) { return !chain->courier() || chain->courier()->is_idle(); };
   for (const Chain* chain : chains) {
     if (chain->courier()) chain->courier()->hurry();
   }
-  while (!std::ranges::all_of(chains, is_idle) && !is_out_of_time()) std::this_thread::sleep_for(1ms);
-  const bool is_drained = std::ranges::all_of(chains, is_idle);
+  // Twice, since a response may fill an outbox that has just been looked at.
+  const auto are_idle = [&] { return std::ranges::all_of(chains, is_idle) && std::ranges::all_of(chains, is_idle); };
+  while (!are_idle() && !is_out_of_time()) std::this_thread::sleep_for(1ms);
+  return are_idle();
+}
+
+bool Service::drain(const std::vector<Chain*>& chains, const std::function<bool()>& is_out_of_time) {
+  const bool is_drained = await_idle(chains, is_out_of_time);
   for (Chain* chain : chains) chain->close_output();
   return is_drained;
 }
@@ -212,14 +274,18 @@ bool Service::drain(const std::vector<Chain*>& chains, const std::function<bool(
 void Service::stop(const std::function<bool()>& is_out_of_time) {
   Sequencer& sequencer = *runtime_.sequencer;
   sequencer.set_draining(true);
-  stop_input(units_);
+  stop_input(units_, false);
+  for (Chain* chain : chains_of(units_)) {
+    if (!chain->takes_responses()) chain->close_intake();
+  }
+  if (std::ranges::any_of(chains_of(units_), &Chain::takes_responses)) await_idle(chains_of(units_), is_out_of_time);
   for (Chain* chain : chains_of(units_)) chain->close_intake();
   sequencer.close();
   checkpointer_.reset();
   const bool is_drained = drain(chains_of(units_), is_out_of_time);
   if (has_started_) runtime_.supervisor.guard([&] { save_last_state(is_drained); });
   sequencer.close_journal();
-  shut_down(units_);
+  shut_down(units_, false);
 }
 
 void Service::save_last_state(bool is_drained) {
@@ -238,7 +304,7 @@ void Service::save_last_state(bool is_drained) {
 
 bool Service::inputs_have_ended() const {
   const auto has_ended = [](const Chain* chain) {
-    return chain->input_has_ended || chain->transport->shape().input == CATENA_NO_INPUT;
+    return chain->input_has_ended || chain->transport->shape().input < CATENA_FINITE_INPUT;
   };
   return is_finite(units_) && std::ranges::all_of(chains_of(units_), has_ended);
 }

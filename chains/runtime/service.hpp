@@ -19,6 +19,14 @@ class Service {
   /// Logs why, and runs on as before, if the new deployment cannot be used.
   void reload(const std::function<Deployment()>& load);
 
+  /// Makes a chain from one of the dynamicChains that has no manager. It lasts until it is destroyed, or a reload.
+  /// Unless empty, `channels` and `default_channel` replace those in the definition. Throws, and changes nothing.
+  void create_chain(const std::string& id, std::string_view definition, Value substitutions = {},
+                    const std::vector<std::string>& channels = {}, const std::string& default_channel = {});
+  void destroy_chain(std::string_view id);
+  /// Returns a summary.
+  std::string retry_dead_letters();
+
   /// Destroys what a reload has replaced, once nothing waits on it.
   void tidy();
   bool inputs_have_ended() const;
@@ -31,6 +39,9 @@ class Service {
   bool is_stuck() const;
 
  private:
+  void change_to(Deployment next);
+  uint64_t identity() const;
+  bool await_idle(const std::vector<Chain*>& chains, const std::function<bool()>& is_out_of_time) const;
   void apply(Deployment next, const std::vector<std::string>& resets);
   std::vector<Chain*> merge_units(std::vector<Unit> next, std::vector<Unit>& leaving);
   void wind_down(const std::vector<Chain*>& chains, std::vector<Unit>& leaving);

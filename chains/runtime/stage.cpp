@@ -52,7 +52,7 @@ class Call {
 }  // namespace
 
 void report_rejections(const Instance& stage, bool towards_host, const Batch& batch) {
-  HostBatch::of(batch).report_rejections(stage.placement.owner, stage.alias(), towards_host,
+  HostBatch::of(batch).report_rejections(stage.placement.owner, stage.stage_name(), towards_host,
                                          *stage.placement.runtime->dead_letters);
 }
 
@@ -60,6 +60,7 @@ bool run_codec(const Instance& codec, Batch& batch) {
   const bool towards_host = codec.placement.towards_host;
   const Call::Function function = towards_host ? codec.api.decode : codec.api.encode;
   const bool may_hold = towards_host && (codec.api.flags & CATENA_HOLDS) != 0;
+  if (may_hold && HostBatch::of(batch).skips_queues) return true;
   if (!function || (batch.size() == 0 && !may_hold))
     return true;  // an empty batch still has a position, and a place in line
 

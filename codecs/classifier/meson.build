@@ -1,3 +1,3 @@
-plugins += shared_module('ClassifierCodec', 'classifier_codec.cpp',
+shared_module('ClassifierCodec', 'classifier_codec.cpp',
   dependencies: [support_dep, dependency('re2')],
   kwargs: plugin_settings)

@@ -1,3 +1,3 @@
-plugins += shared_module('MapperCodec', 'mapper_codec.cpp', 'rules.cpp',
+shared_module('MapperCodec', 'mapper_codec.cpp', 'rules.cpp',
   dependencies: support_dep,
   kwargs: plugin_settings)

@@ -1,3 +1,3 @@
-plugins += shared_module('connectivity-message-list-codec', 'message_list_codec.cpp',
-  dependencies: sdk_dep,
+shared_module('connectivity-message-list-codec', 'message_list_codec.cpp',
+  dependencies: support_dep,
   kwargs: plugin_settings)

@@ -1,5 +1,7 @@
 #include <catena/codec.hpp>
 
+#include "core/support/destination.hpp"
+
 using namespace catena;
 
 class MessageListCodec {
@@ -27,13 +29,10 @@ class MessageListCodec {
 
   void encode(Batch& batch) const {
     const bool splits_on_change = mode_ == "splitBatch";
-    for (auto rest = batch.take(); !rest.empty();) {
-      size_t count = 1;
-      while (count < std::min(rest.size(), longest_) && (!splits_on_change || rest[count].metadata == rest[0].metadata))
-        ++count;
-      batch.add(fold(rest.first(count), batch));
-      rest = rest.subspan(count);
-    }
+    const auto may_join = [&](const Message& first, const Message& next) {
+      return !splits_on_change || next.metadata == first.metadata;
+    };
+    for_each_run(batch.take(), longest_, may_join, [&](std::span<const Message> run) { batch.add(fold(run, batch)); });
   }
 
  private:
@@ -46,7 +45,7 @@ class MessageListCodec {
                           fmt::format("the list has {} elements but {} request ids", items.size(), ids.items().size()));
     }
     for (size_t i = 0; i < items.size(); ++i) {
-      Message message{items[i], list.metadata, list.origin, list.part == 0 ? i + 1 : list.part};
+      Message message = list.piece(items[i], i + 1);
       if (ids.is(Kind::list)) message.metadata = batch.arena().with(list.metadata, "requestId", ids.items()[i]);
       if (has_members && !unwrap(message)) {
         batch.reject(message, "a member must be a map with a 'payload', and perhaps a 'metadata' map");
@@ -76,7 +75,7 @@ class MessageListCodec {
       const auto wrap = [&](const Message& part) {
         return arena.map({{"metadata", part.metadata}, {"payload", part.payload}});
       };
-      return batch.merge(parts, list_of(wrap), Value::map({}));
+      return batch.merge(parts, list_of(wrap), destination_of(parts[0], arena));
     }
     Value metadata = parts[0].metadata;
     if (mode_ == "requestIdList") {

@@ -1,3 +1,3 @@
-plugins += shared_module('connectivity-string-codec', 'string_codec.cpp',
+shared_module('connectivity-string-codec', 'string_codec.cpp',
   dependencies: support_dep,
   kwargs: plugin_settings)

@@ -1,26 +1,26 @@
 #include <catena/codec.hpp>
-#include <catena/path.hpp>
 
 #include "core/support/charset.hpp"
+#include "core/support/field_selection.hpp"
 #include "core/support/text.hpp"
 
 using namespace catena;
 
-class StringCodec {
+class StringCodec : public FieldSelection {
  public:
   static constexpr auto spec() {
     return catena::spec(
                "stringCodec", "Turns bytes into text towards the host, and text into bytes towards the transport.",
                option("encoding", &StringCodec::encoding_, "The character set of the bytes, by its iconv name."),
-               option("nullTerminated", &StringCodec::null_terminated_, "The bytes end with a NUL."),
-               option("fields", &StringCodec::fields_, "The paths to convert."),
-               option("eventTypes", &StringCodec::event_types_, "Convert only messages of these types."))
+               option("nullTerminated", &StringCodec::null_terminated_, "The bytes end with a NUL."), fields_option(),
+               types_option())
         .payloads(payload::string, payload::string)
         .stateless();
   }
 
   void configure(Context context) {
-    for (const std::string_view field : fields_) paths_.emplace_back(field);
+    parse_fields();
+    context_ = context;
     if (equal_ignoring_case(encoding_, "UTF-8") || equal_ignoring_case(encoding_, "UTF8")) return;
     try {
       context.towards_host() ? converter_.emplace(encoding_, "UTF-8") : converter_.emplace("UTF-8", encoding_);
@@ -29,9 +29,10 @@ class StringCodec {
     }
   }
 
-  void reshape(catena_shape& shape) const {
-    if (event_types_.empty() && std::ranges::all_of(paths_, &Path::is_whole_payload)) return;
-    shape.host_side = shape.transport_side = payload::unchanged;
+  void start() {
+    if (converter_ && !context_.towards_host() && context_.transport_is_lines() && (*converter_)("\n") != "\n") {
+      throw OptionError(encoding_, "a file in {} cannot be cut into lines; convert it to UTF-8", encoding_);
+    }
   }
 
   Status decode(Message& message, Arena& arena) {
@@ -53,23 +54,10 @@ class StringCodec {
   }
 
  private:
-  template <class Conversion>
-  bool convert(Message& message, Arena& arena, Conversion conversion) const {
-    const auto is_its_type = [&](std::string_view type) { return message.metadata["sag.type"] == Value(type); };
-    if (!event_types_.empty() && std::ranges::none_of(event_types_, is_its_type)) return false;
-    for (const Path& path : paths_) {
-      const Value* value = path.find(message);
-      if (value && !value->is_null()) path.set(message, conversion(value->text()), arena);
-    }
-    return true;
-  }
-
   std::string_view encoding_ = "UTF-8";
   bool null_terminated_ = false;
-  std::vector<std::string_view> fields_ = {"payload"};
-  std::vector<std::string_view> event_types_;
 
-  std::vector<Path> paths_;
+  Context context_;
   std::optional<CharsetConverter> converter_;
 };
 

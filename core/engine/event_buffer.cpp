@@ -102,13 +102,17 @@ void EventBuffer::add_map(Time time, Value map, Absence absence) {
   const auto fields = map.fields();
   for (size_t position = 0; position < fields.size(); ++position) {
     const size_t attribute = attribute_for(position, fields[position].key.text());
-    if (attribute < row_.size()) row_[attribute] = fields[position].value;
+    if (attribute == row_.size()) continue;
+    // Formats that have only text, such as CSV, leave a cell empty for null.
+    const Value value = fields[position].value;
+    row_[attribute] =
+        schema_[attribute].type < Type::string && value.is_string() && value.text().empty() ? Value() : value;
   }
   for (size_t i = 0; i < row_.size() && absence != Absence::allowed; ++i) {
     const std::string& name = schema_[i].name;
     if (!row_[i].is_null() || ((absence == Absence::null_allowed || schema_[i].type == Type::object) && map.find(name)))
       continue;
-    throw Error("attribute '{}' is {}", name, map.find(name) ? "null" : "missing");
+    throw Error("attribute '{}' is {}", name, !map.find(name) ? "missing" : map[name].is_null() ? "null" : "empty");
   }
   add(time, row_);
 }

@@ -1,6 +1,7 @@
 #include "core/query/annotations.hpp"
 
 #include "core/query/bind_expression.hpp"
+#include "core/query/channel_template.hpp"
 #include "core/support/text.hpp"
 
 namespace catena::query {
@@ -38,8 +39,20 @@ void add_channels(const Annotation& annotation, std::vector<std::string>& channe
   if (annotation.elements.empty())
     throw Mistakes(annotation.name.at, fmt::format("@{} needs a channel", annotation.name.text));
   for (const auto& [key, channel] : annotation.elements) {
-    if (channel.text.find("{{") != std::string::npos) refuse_unsupported(channel.at, "{{attribute}} in a channel");
     if (std::ranges::count(channels, channel.text) == 0) channels.push_back(channel.text);
+  }
+}
+
+void check_templates(const Annotation& annotation, const Schema& schema) {
+  for (const auto& element : annotation.elements) {
+    const syntax::Name& channel = element.value;
+    for_each_part(channel.text, [&](std::string_view part, bool is_attribute) {
+      if (!is_attribute && part.find("{{") != std::string_view::npos)
+        throw Mistakes(channel.at, "'{{' has no closing '}}'");
+      if (is_attribute && !find_attribute(schema, part))
+        throw Mistakes(channel.at, fmt::format("the stream has no attribute '{}'", part),
+                       suggest(part, schema, &Attribute::name));
+    });
   }
 }
 
@@ -57,7 +70,8 @@ void annotate(Stream& stream, const syntax::Annotations& annotations, Report& re
   stream.type_name = stream.name;
   follow({{"type", [&](const Annotation& each) { stream.type_name = only_value(each); }},
           {"subscribe", [&](const Annotation& each) { add_channels(each, stream.subscribes); }},
-          {"publish", [&](const Annotation& each) { add_channels(each, stream.publishes); }},
+          {"publish",
+           [&](const Annotation& each) { add_channels(each, stream.publishes), check_templates(each, stream.schema); }},
           {"async", ignore},
           {"source", refuse},
           {"sink", refuse},

@@ -27,6 +27,15 @@ struct OutboxPiece {
   void persist(auto& archive) { archive(bytes, position, size); }
 };
 
+/// A managed chain's share of the channels that start with its manager's prefix.
+struct ChannelClaim {
+  std::string prefix;
+  std::vector<std::string> patterns;  // none for all that no other takes
+  uint32_t rank = 0;                  // of its definition, in the order written
+
+  void persist(auto& archive) { archive(prefix, patterns, rank); }
+};
+
 /// What the correlator knows of a chain.
 struct ChainProfile {
   std::string id;
@@ -34,8 +43,12 @@ struct ChainProfile {
   uint64_t options_hash = 0;  // of the transport
   uint64_t source = 0;        // of what it reads, or else its options: by this a renamed chain is known
   std::vector<std::string> channels;
+  std::vector<ChannelClaim> claims = {};
+  bool takes_responses = false, spools = false;
 
-  void persist(auto& archive) { archive(id, transport, options_hash, source, channels); }
+  void persist(auto& archive) {
+    archive(id, transport, options_hash, source, channels, claims, takes_responses, spools);
+  }
 };
 
 struct SavedChain {
@@ -44,17 +57,19 @@ struct SavedChain {
   std::string position;
   uint64_t number = 0;  // names its folders
   std::vector<OutboxPiece> outbox;
+  uint64_t next_serial = 0;  // of its outgoing messages
 
-  void persist(auto& archive) { archive(profile, removed_at, position, number, outbox); }
+  void persist(auto& archive) { archive(profile, removed_at, position, number, outbox, next_serial); }
 };
 
 struct Checkpoint {
   bool is_final = true;  // the run ended in good order
   uint64_t journal_start = 0;
+  uint64_t identity = 0;  // of the deployment
   std::vector<SavedApp> apps;
   std::vector<SavedChain> chains;
 
-  void persist(auto& archive) { archive(is_final, journal_start, apps, chains); }
+  void persist(auto& archive) { archive(is_final, journal_start, identity, apps, chains); }
 };
 
 /// Versioned and checksummed bytes. Loading throws an Error that starts with `name` and says what is wrong.

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "core/state/log.hpp"
+#include "core/state/spool.hpp"
 
 namespace catena::state {
 namespace {
@@ -17,10 +17,22 @@ void copy_synced(const std::string& from, const std::string& to) {
   sync_parent(to);
 }
 
+// Record by record, since the end of a segment may be changing.
+void copy_log(const std::string& from, uint64_t start, const std::string& to) {
+  fs::remove_all(to);
+  Log copy(to, start);
+  scan_log(from, start, [&](std::string_view record) { copy.append(record); });
+  copy.sync();
+}
+
 }  // namespace
 
 Folder::Folder(std::string path) : path_(std::move(path)) {
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+}
+
+bool Folder::is_in_use() const {
+  return fs::exists(path_) && ::flock(File(path_, O_RDONLY | O_DIRECTORY).descriptor(), LOCK_SH | LOCK_NB) != 0;
 }
 
 Folder Folder::acquire(std::string path) {
@@ -60,14 +72,20 @@ size_t Folder::commit(const Checkpoint& checkpoint) const {
   }
   sync_parent(checkpoint_path());
   trim_log(journal(), checkpoint.journal_start);
+  for (const SavedChain& chain : checkpoint.chains) {
+    if (chain.profile.spools) trim_log(spool(chain.number), Spool::offset_of(chain.position));
+  }
   return bytes.size();
 }
 
-void Folder::remove_unused_overflow(const Checkpoint& checkpoint) const {
+void Folder::remove_unused_logs(const Checkpoint& checkpoint) const {
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const auto owns = [&](const SavedChain& chain) { return entry.path() == overflow(chain.number); };
-    const bool is_overflow = entry.path().filename().string().starts_with("overflow-") && entry.is_directory();
-    if (is_overflow && std::ranges::none_of(checkpoint.chains, owns)) fs::remove_all(entry.path());
+    const auto owns = [&](const SavedChain& chain) {
+      return entry.path() == overflow(chain.number) || entry.path() == spool(chain.number);
+    };
+    const std::string name = entry.path().filename();
+    const bool is_log = (name.starts_with("overflow-") || name.starts_with("spool-")) && entry.is_directory();
+    if (is_log && std::ranges::none_of(checkpoint.chains, owns)) fs::remove_all(entry.path());
   }
 }
 
@@ -90,12 +108,11 @@ void Folder::back_up(const std::string& destination) const {
   if (!fs::exists(checkpoint_path())) throw Error("{} is not a state folder: it has no checkpoint", path_);
   const Folder copy = acquire(destination);
   read_consistently([&](const Checkpoint& checkpoint) {
-    // Records are copied one by one, since the end of a segment may be changing.
-    fs::remove_all(copy.journal());
-    Log journal_copy(copy.journal(), checkpoint.journal_start);
-    scan_log(journal(), checkpoint.journal_start, [&](std::string_view record) { journal_copy.append(record); });
-    journal_copy.sync();
+    copy_log(journal(), checkpoint.journal_start, copy.journal());
     for (const SavedChain& chain : checkpoint.chains) {
+      const auto first =
+          chain.profile.spools ? segment_holding(spool(chain.number), Spool::offset_of(chain.position)) : std::nullopt;
+      if (first) copy_log(spool(chain.number), first->start, copy.spool(chain.number));
       std::optional<Log> overflow_copy;
       for (const OutboxPiece& piece : chain.outbox) {
         if (!piece.is_on_disk()) continue;

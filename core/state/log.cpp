@@ -126,20 +126,37 @@ void Log::sync() {
   synced_ = end;
 }
 
-Buffer read_record(const std::string& folder, uint64_t position) {
+std::optional<Segment> segment_holding(const std::string& folder, uint64_t position) {
   const std::vector<Segment> segments = list_segments(folder);
   const auto after = std::ranges::upper_bound(segments, position, {}, &Segment::start);
-  if (after == segments.begin()) throw Error("{} is damaged: the segment for position {} is missing", folder, position);
-  const auto& [start, path] = *std::prev(after);
-  const File file(path, O_RDONLY);
-  Buffer bytes;
+  return after == segments.begin() ? std::nullopt : std::optional(*std::prev(after));
+}
+
+void read_records(const std::string& folder, uint64_t position, uint64_t end, size_t wanted,
+                  const std::function<void(std::string_view)>& take) {
+  const std::optional<Segment> segment = segment_holding(folder, position);
+  if (!segment) throw Error("{} is damaged: the segment for position {} is missing", folder, position);
+  const File file(segment->path, O_RDONLY);
+  const uint64_t offset = position - segment->start;
+  Buffer content;
   Header header{};
-  if (file.read_at(position - start, bytes, sizeof header) == sizeof header)
-    std::memcpy(&header, bytes.data(), sizeof header);
-  file.read_at(position - start + sizeof header, bytes, std::min<uint64_t>(header.size, file.status().st_size));
-  if (!parse_record(bytes.view(), position)) throw Error("{} is damaged at byte {}", path, position - start);
-  bytes.drop_front(sizeof header);
-  return bytes;
+  if (file.read_at(offset, content, sizeof header) == sizeof header)
+    std::memcpy(&header, content.data(), sizeof header);
+  file.read_at(offset + sizeof header, content,
+               std::min<uint64_t>(std::max<uint64_t>(header.size, wanted), file.status().st_size));
+  std::string_view bytes = content.view();
+  for (std::optional<Record> record; position < end && (record = parse_record(bytes, position));) {
+    take(record->content);
+    bytes.remove_prefix(framed_size(record->content.size()));
+    position += framed_size(record->content.size());
+  }
+  if (bytes.size() == content.size()) throw Error("{} is damaged at byte {}", segment->path, offset);
+}
+
+Buffer read_record(const std::string& folder, uint64_t position) {
+  Buffer content;
+  read_records(folder, position, position + 1, 0, [&](std::string_view record) { content.append(record); });
+  return content;
 }
 
 void trim_log(const std::string& folder, uint64_t position) {

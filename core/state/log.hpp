@@ -1,10 +1,12 @@
-// An append-only log of checksummed records in a folder of segment files. The journal and overflow queues are these.
+// An append-only log of checksummed records in a folder of segment files. The journal, the spools and the
+// overflow of outboxes are these.
 // A position counts the bytes before a record across all segments, and a segment is named by its first.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "core/support/file.hpp"
@@ -37,6 +39,9 @@ class Log {
 /// The room that a record takes.
 size_t framed_size(size_t record_size);
 Buffer read_record(const std::string& folder, uint64_t position);
+/// Calls `take` with at least one record from `position`, and more up to `end` or about `wanted` bytes.
+void read_records(const std::string& folder, uint64_t position, uint64_t end, size_t wanted,
+                  const std::function<void(std::string_view)>& take);
 /// Removes the segments that hold nothing from `position` on.
 void trim_log(const std::string& folder, uint64_t position);
 
@@ -45,6 +50,8 @@ struct Segment {
   std::string path;
 };
 std::vector<Segment> list_segments(const std::string& folder);
+
+std::optional<Segment> segment_holding(const std::string& folder, uint64_t position);
 
 struct LogTail {
   uint64_t end;

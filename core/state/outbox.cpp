@@ -99,9 +99,24 @@ void Outbox::wake() {
 
 void Outbox::confirm() {
   const std::lock_guard lock(mutex_);
-  for (; taken_ > 0; --taken_, pieces_.pop_front())
+  for (; taken_ > 0; --taken_, pieces_.pop_front()) {
     (pieces_[0].is_on_disk() ? disk_bytes_ : memory_bytes_) -= pieces_[0].size;
+    confirmed_bytes_ += pieces_[0].size;
+  }
+  for (; !waiters_.empty() && waiters_[0].first <= confirmed_bytes_; waiters_.pop_front())
+    waiters_[0].second->settle(true);
   update_fullness();
+}
+
+void Outbox::await_delivery(Waiter& waiter) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t queued = memory_bytes_ + disk_bytes_ + open_.size();
+  queued == 0 ? waiter.settle(true) : waiters_.push_back({confirmed_bytes_ + queued, &waiter});
+}
+
+void Outbox::abandon_waiters() {
+  const std::lock_guard lock(mutex_);
+  for (; !waiters_.empty(); waiters_.pop_front()) waiters_[0].second->settle(false);
 }
 
 void Outbox::rewind() {

@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "core/state/checkpoint.hpp"
-#include "core/state/log.hpp"
+#include "core/state/journal.hpp"
 
 namespace catena::state {
 
@@ -25,6 +25,10 @@ class Outbox {
   void append(std::string_view entry);
   bool is_empty() const;
   bool is_full() const;
+
+  /// Settles `waiter` once all that has been appended is confirmed.
+  void await_delivery(Waiter& waiter);
+  void abandon_waiters();
 
   /// The next whole entries, or none if `deadline` or wake() comes first. They stay until confirm().
   Blob take(Clock::time_point deadline);
@@ -54,6 +58,8 @@ class Outbox {
   std::deque<OutboxPiece> pieces_;
   Buffer open_;  // after the pieces
   size_t taken_ = 0;
+  uint64_t confirmed_bytes_ = 0;
+  std::deque<std::pair<uint64_t, Waiter*>> waiters_;  // each for that many to be confirmed
   uint64_t memory_bytes_ = 0, disk_bytes_ = 0;
   std::unique_ptr<Log> overflow_;
   uint64_t overflow_end_ = 0, segment_start_ = 0;

@@ -6,6 +6,7 @@
 
 #include "core/support/charset.hpp"
 #include "core/support/file.hpp"
+#include "core/support/redaction.hpp"
 #include "core/support/text.hpp"
 
 namespace catena {
@@ -98,6 +99,9 @@ std::string Diagnostic::render() const {
   if (!at.source) return hint.empty() ? heading + "\n" : fmt::format("{} ({})\n", heading, hint);
   constexpr size_t context = 120;
   auto [number, before, rest] = line_of(at);
+  const std::string masked = mask_credentials(std::string(before).append(rest));
+  rest = std::string_view(masked).substr(before.size());
+  before = std::string_view(masked).substr(0, before.size());
   while (before.size() > context || (!before.empty() && continues_character(before[0]))) before.remove_prefix(1);
   rest = rest.substr(0, context);
   const size_t width = std::max<size_t>(1, characters(rest.substr(0, at.length)));

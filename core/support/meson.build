@@ -3,7 +3,8 @@ threads_dep = dependency('threads')
 xxhash_dep = dependency('libxxhash')
 
 support_lib = static_library('catena-support',
-  'arena.cpp', 'binary.cpp', 'charset.cpp', 'diagnostic.cpp', 'file.cpp', 'json_reader.cpp', 'json_writer.cpp', 'text.cpp',
+  'arena.cpp', 'binary.cpp', 'charset.cpp', 'diagnostic.cpp', 'file.cpp', 'json_reader.cpp', 'json_writer.cpp', 
+  'redaction.cpp', 'text.cpp',
   include_directories: project_root,
   dependencies: [sdk_dep, dependency('RapidJSON'), dependency('icu-uc').partial_dependency(compile_args: true)],
   gnu_symbol_visibility: 'hidden')
@@ -15,7 +16,14 @@ log_dep = declare_dependency(
   link_with: static_library('catena-log', 'log.cpp', dependencies: [support_dep, dependency('spdlog')]))
 
 http_dep = declare_dependency(
-  link_with: static_library('catena-http', 'http/framing.cpp', 'http/listener.cpp', 'http/protocol.cpp', 'http/server.cpp',
-    dependencies: [support_dep, dependency('cpp-httplib')],
+  link_with: static_library('catena-http', 'http/framing.cpp', 'http/listener.cpp', 'http/metadata.cpp',
+    'http/protocol.cpp', 'http/server.cpp', 'http/tls.cpp',
+    dependencies: [support_dep, dependency('cpp-httplib'), dependency('openssl')],
+    gnu_symbol_visibility: 'hidden'),
+  dependencies: support_dep)
+
+compression_dep = declare_dependency(
+  link_with: static_library('catena-compression', 'compression.cpp',
+    dependencies: [support_dep, dependency('zlib'), dependency('libzstd')],
     gnu_symbol_visibility: 'hidden'),
   dependencies: support_dep)

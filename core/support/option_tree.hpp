@@ -3,6 +3,8 @@
 
 #include <catena/options.hpp>
 
+#include "core/support/diagnostic.hpp"
+
 namespace catena {
 
 /// The entries of `map`, which is the value of the key `owner`. Null counts as empty.
@@ -22,6 +24,20 @@ inline std::vector<Field> rules_of(Value list, Value owner) {
   }
   for (const Value& item : list.items()) rules.push_back(item.fields()[0]);
   return rules;
+}
+
+/// Checks a map of texts, all of whose keys must be among `known`.
+inline void check_texts(Value map, Value owner, const std::vector<std::string>& known) {
+  for (const auto& [key, value] : entries_of(map, owner)) {
+    if (std::ranges::count(known, key.text()) == 0)
+      throw OptionError(key, "'{}' has no key '{}'; {}", owner.text(), key.text(), suggest(key.text(), known));
+    if (!value.is_null() && !value.is_string()) throw OptionError(key, "'{}' must be text", key.text());
+  }
+}
+
+/// Empty if it is not set.
+inline std::string text_in(Value map, std::string_view key) {
+  return map[key].is_string() ? std::string(map[key].text()) : "";
 }
 
 }  // namespace catena

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 from typing import Iterator
 
-from processes import BUILD, Command, Process, free_port, is_listening, peer, wait_until
+from brokers import free_port, is_listening
+from processes import BUILD, Command, Process, peer, wait_until
 
 TRADES = "define stream Trades (symbol string, price double, volume int, ts long, venue string, id string);\n"
 JOB = TRADES + "from Trades[venue == 'XNYS'] select symbol as ticker, price, volume, ts, venue, id insert into Out;"

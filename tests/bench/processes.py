@@ -1,7 +1,6 @@
 """Starts and measures the programs under test."""
 import os
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -18,22 +17,11 @@ def peer(variable: str, name: str) -> Optional[str]:
     return os.environ.get(variable)
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
+def wait_until(condition: Callable[[], bool], pause: float = 0.002) -> None:
     deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.002)
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        time.sleep(pause)
 
 
 class Process:

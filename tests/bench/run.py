@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import chain_jobs
+import feed_jobs
 from processes import BUILD, ROOT, peer
 
 
@@ -54,7 +55,8 @@ def engine(_folder: Path) -> None:
 
 def main() -> None:
     benchmarks = {"engine": engine, "file": chain_jobs.file_job, "http": chain_jobs.http_job,
-                  "state": chain_jobs.state_job}
+                  "state": chain_jobs.state_job, "kafka": feed_jobs.kafka_job, "mqtt": feed_jobs.mqtt_job,
+                  "lists": feed_jobs.list_job}
     names = sys.argv[1:] or list(benchmarks)
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"There is no benchmark {unknown.pop()}. The choices are: {', '.join(benchmarks)}")

@@ -3,10 +3,11 @@ import http.client
 import json
 import os
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
+
+from brokers import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("CATENA_BUILD", "build")
@@ -27,12 +28,6 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.003)
     return result
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def numbered(numbers):
@@ -104,7 +99,7 @@ class Workspace:
     FILES = ("chains.yaml", "app.siddhi")
 
     def __init__(self, path):
-        self.path, self.port, self.servers = path, free_port(), []
+        self.path, self.port, self.servers, self.helpers = path, free_port(), [], []
 
     def write(self, name, content):
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -156,6 +151,9 @@ class Workspace:
         return self.lines("dead-letters.jsonl") + self.lines("catena-state/dead-letters.jsonl")
 
     def close(self):
+        for helper in self.helpers:
+            helper.kill()
+            helper.wait()
         for server in self.servers:
             if server.is_running():
                 server.kill()

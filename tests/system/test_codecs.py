@@ -109,7 +109,7 @@ def test_string_codec_converts_character_sets_both_ways(work):
     work.run(status=1)
     assert (work.path / "out.jsonl").read_bytes() == b'{"s":"\xe9"}\0\n'
     letters = {letter["towards"]: letter for letter in work.dead_letters()}
-    assert letters["host"]["payload"] == {"hex": b'{"s": "\xe9"}'.hex()}
+    assert letters["host"]["payload"] == {"$hex": b'{"s": "\xe9"}'.hex()}
     assert "cannot convert byte 7 from UTF-8 to Latin-1" in letters["transport"]["cause"]
 
 

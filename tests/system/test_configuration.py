@@ -38,12 +38,12 @@ ECHO = "define stream In (v string); from In insert into Out;"
     ("startChains", "---\nstartChains", ["one YAML document"]),
     ("- jsonCodec\n    - str", "- jsonCodec:\n      filterOnContentType: true\n    - str", ["indent an option"]),
     ("automaticResponses: true", "automaticResponses: yes", ["true or false"]),
-    ("true}", "true, authentication: {authenticationType: HTTP_BASIC}}", ["not supported yet"]),
+    ("true}", "true, authentication: {authenticationType: HTTP_BASIC}}", ["needs an 'allowedUsersFile'"]),
     ("- stringCodec", "- stringCodec: {encoding: Klingon}", ["trades.yaml:8:31:", "no character set"]),
     ("- stringCodec", "- mapperCodec: {T: {towardsHost: {mapForm: []}}}", ["8:39:", "did you mean 'mapFrom'?"]),
     ("- stringCodec", "- mapperCodec: {T: {towardsTransport: {set: [x: y]}}}", ["8:50:", "must be 'payload'"]),
     ("- stringCodec", "- classifierCodec: {rules: [T: [regex:payload: (]]}", ["bad regular expression"]),
-    ("- fileTransport", "- httpClient", ["httpClient is not supported yet"]),
+    ("- fileTransport", "- httpClient", ["needs the option 'host'"]),
     ("startChains", "a: &a [*a]\nstartChains", ["alias"]),
 ])
 def test_check_and_run_report_a_mistake_before_anything_runs(work, old, new, expected):

@@ -152,7 +152,7 @@ def test_chunks_pipelining_and_old_clients(work):
         connection.sendall(b'{"n": 7}')
         assert b"202" in connection.recv(1000)
     assert server.post(None, method="GET")[0] == 405
-    assert server.post(b"x", headers={"Content-Encoding": "gzip"})[0] == 415
+    assert server.post(b"x", headers={"Content-Encoding": "br"})[0] == 415
     server.stop()
     assert work.column("n") == [1, 2, 3, 4, 5, 7]
 

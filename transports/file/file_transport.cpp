@@ -32,11 +32,13 @@ class FileTransport {
     std::error_code ignored;
     const std::string source = std::filesystem::absolute(read_, ignored).lexically_normal();
     if (!read_.empty()) shape.source = XXH3_64bits(source.data(), source.size());
+    shape.traits = CATENA_IS_LINES;
     shape.output = write_.empty() ? 0 : 1;
   }
 
   void start() {
-    if (!read_.empty()) reader_ = std::make_unique<file::LineReader>(context_, read_, follows_);
+    if (!read_.empty() && context_.wants(CATENA_WANTS_INPUT))
+      reader_ = std::make_unique<file::LineReader>(context_, read_, follows_);
     if (!write_.empty()) writer_ = std::make_unique<file::LineWriter>(context_, write_);
   }
   void host_ready() {
@@ -45,7 +47,7 @@ class FileTransport {
   void stop_input() { reader_.reset(); }
 
   void deliver(Batch& batch) { writer_->write(batch); }
-  void flush() { writer_->flush(); }
+  bool flush() { return writer_->flush(), true; }
 
  private:
   std::string_view read_, write_;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/support/binary.hpp"
-#include "core/support/lines.hpp"
 
 namespace catena::file {
 namespace {
@@ -18,7 +17,10 @@ constexpr auto grace_for_old_file = std::chrono::seconds(1);  // for writers tha
 }  // namespace
 
 LineReader::LineReader(Context context, std::string_view path, bool follows)
-    : context_(context), path_(path), follows_(follows) {
+    : context_(context),
+      path_(path),
+      follows_(follows),
+      sort_(context.wants(CATENA_WANTS_ROWS) ? Lines::csv_rows : Lines::plain) {
   try {
     open_path();
   } catch (const Error& error) {
@@ -60,6 +62,7 @@ void LineReader::switch_to(File file, Position position) {
   unread_.clear();
   searched_ = 0;
   is_skipping_line_ = false;
+  header_line_ = 0;
 }
 
 void LineReader::resume(Position position) {
@@ -143,18 +146,39 @@ void LineReader::submit_lines(bool is_last) {
   searched_ = unread_.size();
 }
 
+// After resuming, the header is in the part that was read before.
+void LineReader::find_header() {
+  Buffer start;
+  file_.read_at(0, start, std::min<uint64_t>(progress_.position().offset, longest_line));
+  std::string_view rest = start.view();
+  for (uint64_t number = 1;
+       const std::optional<Line> line = header_line_ == 0 ? next_line(rest, true, sort_) : std::nullopt; ++number) {
+    if (!trim(line->text).empty()) header_line_ = number, header_ = line->text;
+    rest.remove_prefix(line->size_in_file);
+  }
+}
+
 size_t LineReader::submit_batch(std::string_view bytes, bool is_last) {
   Batch batch = context_.new_batch();
   Arena& arena = batch.arena();
   const Value path = arena.copy(file_.name());
+  if (sort_ == Lines::csv_rows && header_line_ == 0 && is_regular_) find_header();
+  std::string_view header = arena.copy(header_);
   const size_t limit = context_.batch_limit();
   uint64_t lines = 0;
   size_t used = 0;
   while (batch.size() < limit) {
-    const std::optional<Line> line = next_line(bytes.substr(used), is_last);
+    const std::optional<Line> line = next_line(bytes.substr(used), is_last, sort_);
     if (!line) break;
     used += line->size_in_file;
-    const Value place = arena.map({{"path", path}, {"line", progress_.position().line + lines + 1}});
+    const uint64_t number = progress_.position().line + lines + 1;
+    Value place = arena.map({{"path", path}, {"line", number}});
+    if (sort_ == Lines::csv_rows && !trim(line->text).empty()) {
+      if (header_line_ == 0) header_line_ = number, header = arena.copy(header_ = line->text);
+      place =
+          arena.map({{"path", path}, {"line", number}, {"header", Value::bytes(header)}, {"headerLine", header_line_}});
+      lines += std::ranges::count(line->text, '\n');
+    }
     const Message message{Value::bytes(arena.copy(line->text.substr(0, line->is_too_long ? 1024 : longest_line))),
                           arena.map({{"file", place}})};
     if (!is_skipping_line_ && line->is_too_long)

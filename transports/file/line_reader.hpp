@@ -5,6 +5,7 @@
 
 #include <catena/transport.hpp>
 
+#include "core/support/lines.hpp"
 #include "transports/file/position.hpp"
 
 namespace catena::file {
@@ -28,6 +29,7 @@ class LineReader {
   bool read_more();
   bool has_been_replaced() const;
   void submit_lines(bool is_last);
+  void find_header();
   size_t submit_batch(std::string_view bytes, bool is_last);
   /// Returns false, at once, if it is time to stop.
   bool wait(int descriptor, int milliseconds) const;
@@ -42,6 +44,9 @@ class LineReader {
   Buffer unread_;
   size_t searched_ = 0;  // no line ends in this much of unread_
   bool is_skipping_line_ = false;
+  Lines sort_;
+  std::string header_;
+  uint64_t header_line_ = 0;  // none yet
   Doorbell stop_;
   std::thread thread_;
 };

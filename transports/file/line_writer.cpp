@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/support/lines.hpp"
 #include "transports/file/position.hpp"
 
 namespace catena::file {
@@ -20,6 +21,7 @@ LineWriter::LineWriter(Context context, std::string_view path) : context_(contex
 
 void LineWriter::open(bool cuts_torn_line) {
   file_ = File::open_or_standard(path_, O_WRONLY | O_APPEND | O_CREAT, STDOUT_FILENO);
+  header_.clear();
   is_regular_ = S_ISREG(file_.status().st_mode);
   if (!is_regular_ || path_ == "-") return;
   end_last_line(cuts_torn_line);
@@ -41,16 +43,6 @@ void LineWriter::end_last_line(bool cuts_torn_line) const {
 }
 
 void LineWriter::write(Batch& batch) {
-  lines_.clear();
-  batch.transform([&](const Message& message) {
-    if (message.payload.is_null()) return drop();
-    const std::string_view line = message.payload.text();
-    if (line.find('\n') != std::string_view::npos)
-      return reject("it holds a newline, so it cannot be written as one line");
-    lines_.append(line);
-    lines_.append('\n');
-    return ok();
-  });
   struct stat at_path {};
   if (is_regular_ && path_ != "-" && (::stat(path_.c_str(), &at_path) != 0 || !is_same_file(at_path, file_.status()))) {
     flush();  // it was rotated or removed
@@ -58,14 +50,41 @@ void LineWriter::write(Batch& batch) {
   } else if (may_be_torn_ && is_regular_ && path_ != "-") {
     end_last_line(true);
   }
+  lines_.clear();
+  const bool has_rows = context_.wants(CATENA_WANTS_ROWS);
+  bool needs_header = has_rows && (is_regular_ ? file_.status().st_size == 0 : !has_written_);
+  batch.transform([&](const Message& message) {
+    if (message.payload.is_null()) return drop();
+    std::string_view line = message.payload.text();
+    if (line.ends_with('\n')) line.remove_suffix(1);
+    if (!has_rows && line.find('\n') != std::string_view::npos)
+      return reject("it holds a newline, so it cannot be written as one line");
+    if (const Value header = has_rows ? message.metadata["file"]["header"] : Value(); header.is_string()) {
+      if (header_.empty())
+        header_ = needs_header || !is_regular_ || path_ == "-" ? std::string(header.text()) : first_row();
+      if (header.text() != header_)
+        return reject("its columns {} are not those of the file, {}", quote(header.text()), quote(header_));
+      if (std::exchange(needs_header, false)) lines_.append(header_ + "\n");
+    }
+    lines_.append(line);
+    lines_.append('\n');
+    return ok();
+  });
   try {
     may_be_torn_ = true;
     file_.write(lines_.view());
     may_be_torn_ = false;
+    has_written_ |= !lines_.empty();
   } catch (const Error& error) {
     if (!is_regular_) context_.abort(error.what());  // a closed pipe never opens again
     throw;
   }
+}
+
+std::string LineWriter::first_row() const {
+  Buffer start;
+  File(path_, O_RDONLY).read_at(0, start, 1 << 20);
+  return std::string(next_line(start.view(), true, Lines::csv_rows).value_or(Line{}).text);
 }
 
 void LineWriter::flush() const {

@@ -17,13 +17,15 @@ class LineWriter {
 
  private:
   void open(bool cuts_torn_line);
+  std::string first_row() const;
   void end_last_line(bool cuts_torn_line) const;
 
   Context context_;
   std::string path_;
   File file_;
   bool is_regular_ = false;
-  bool may_be_torn_ = false;
+  bool may_be_torn_ = false, has_written_ = false;
+  std::string header_;  // of a CSV file
   Buffer lines_;
 };
 

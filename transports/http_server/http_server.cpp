@@ -1,9 +1,13 @@
 // The manager: one port, and a chain for each definition.
+#include <fcntl.h>
+
 #include <catena/manager.hpp>
 
 #include "core/support/http/listener.hpp"
+#include "core/support/option_tree.hpp"
 #include "core/support/text.hpp"
 #include "transports/http_server/endpoint.hpp"
+#include "transports/http_server/site.hpp"
 
 using namespace catena;
 
@@ -22,19 +26,28 @@ class HTTPServer final : http::Handler {
             .range(1),
         option("concurrentChains", &HTTPServer::unused_concurrency_,
                "Has no effect: one chain serves all connections."),
-        option("tls", &HTTPServer::uses_tls_, "Must be false."),
-        option("tlsKeyFile", &HTTPServer::unused_key_file_, "Has no effect without tls."),
-        option("tlsCertificateFile", &HTTPServer::unused_certificate_file_, "Has no effect without tls."),
-        option("staticFiles", &HTTPServer::static_files_, "Must be empty."));
+        option("tls", &HTTPServer::uses_tls_, "Serve HTTPS."),
+        option("tlsKeyFile", &HTTPServer::key_file_, "PEM, with no password."),
+        option("tlsCertificateFile", &HTTPServer::certificate_file_, "PEM, followed by any intermediate certificates."),
+        option("staticFiles", &HTTPServer::static_files_,
+               "For each path, a file, contentType and charset. Open to all."));
+  }
+
+  ~HTTPServer() override {
+    if (is_serving_) server_->finish();
   }
 
   void configure(Context context) {
     context_ = context;
-    if (uses_tls_) throw Error("'tls' is not supported yet");
-    if (!static_files_.is_null() && static_files_ != Value::map({})) throw Error("'staticFiles' is not supported yet");
-    const std::string response_channel = fmt::format("{}.responses", context.owner());
-    const Field substitution{"httpServer.responseChannel", response_channel};
+    if (uses_tls_ && (key_file_.empty() || certificate_file_.empty()))
+      throw Error("'tls' needs a tlsKeyFile and a tlsCertificateFile");
+    if (uses_tls_) tls_ = {std::string(certificate_file_), std::string(key_file_)};
+    site_.uses_tls = uses_tls_;
+    for (const std::string_view address : addresses_) site_.addresses.push_back(host_and_port(address));
+    for (const auto& [path, settings] : entries_of(static_files_, "staticFiles")) add_static_file(path, settings);
     for (const Value& definition : definitions(context)) {
+      const std::string chain_id = fmt::format("{}-{}", context.owner(), definition.text());
+      const Field substitution{"httpServer.responseChannel", chain_id};
       auto& endpoint = create_chain<HttpEndpoint>(context, definition, Value::map({&substitution, 1}));
       endpoints_.push_back(&endpoint);
       for (const std::string_view prefix : endpoint.prefixes()) add_route(prefix, endpoint);
@@ -46,29 +59,47 @@ class HTTPServer final : http::Handler {
   }
 
   void start() {
-    std::vector<File> listeners;
-    for (const std::string_view address : addresses_) {
-      const auto [host, port] = host_and_port(address);
-      std::ranges::move(http::listen_on(host, port), std::back_inserter(listeners));
-    }
-    for (const File& listener : listeners) urls_.push_back("http://" + http::local_address(listener));
-    const http::Limits limits{most_connections_, std::chrono::seconds(request_seconds_),
-                              std::chrono::seconds(idle_seconds_)};
-    server_ = std::make_unique<http::Server>(static_cast<http::Handler&>(*this), limits, std::move(listeners));
-    for (HttpEndpoint* endpoint : endpoints_) endpoint->attach(*server_);
+    if (!endpoints_.empty() && std::ranges::none_of(endpoints_, &HttpEndpoint::is_wanted)) return;
+    server_ = site_.open();
+    for (HttpEndpoint* endpoint : endpoints_) endpoint->attach(server_);
+    // So that an answer which is replayed after a restart cannot meet a new request.
+    last_request_id_ = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
   }
 
   void host_ready() {
-    server_->start();
-    for (const std::string& url : urls_) context_.log(CATENA_INFO, "listening on {}", url);
+    if (!server_ || is_serving_) return;
+    std::vector<std::string> addresses;
+    std::ranges::transform(server_->listeners(), std::back_inserter(addresses), http::local_address);
+    server_->start(
+        *this, {most_connections_, std::chrono::seconds(request_seconds_), std::chrono::seconds(idle_seconds_), tls_});
+    is_serving_ = true;
+    for (const std::string& address : addresses)
+      context_.log(CATENA_INFO, "listening on {}://{}", uses_tls_ ? "https" : "http", address);
   }
-  void stop_input() { server_->stop_accepting(); }
-  void shutdown() { server_->finish(); }
+
+  void stop_input() {
+    if (!server_) return;
+    if (context_.reloading()) {
+      site_.leave(server_);
+      is_serving_ = false;
+      for (HttpEndpoint* endpoint : endpoints_) endpoint->turn_away();
+      return;
+    }
+    is_stopping_ = true;
+    server_->stop_accepting();
+  }
+
+  void shutdown() {
+    if (std::exchange(is_serving_, false)) server_->finish();
+  }
 
  private:
   struct Route {
     std::string_view prefix;
     HttpEndpoint* endpoint;
+  };
+  struct StaticFile {
+    http::Response plain, packed;
   };
 
   void add_route(std::string_view prefix, HttpEndpoint& endpoint) {
@@ -76,6 +107,17 @@ class HTTPServer final : http::Handler {
       throw Error("two definitions take the paths that start with '{}'; give each its own matchPathPrefixes", prefix);
     }
     routes_.push_back({prefix, &endpoint});
+  }
+
+  void add_static_file(Value path, Value settings) {
+    check_texts(settings, path, {"file", "contentType", "charset"});
+    const std::string name = text_in(settings, "file"), charset = text_in(settings, "charset");
+    std::string type = text_in(settings, "contentType");
+    if (name.empty() || type.empty()) throw OptionError(path, "'{}' needs a file and a contentType", path.text());
+    if (!charset.empty()) type += "; charset=" + charset;
+    StaticFile& file = files_[std::string(path.text())];
+    file.packed = file.plain = {200, std::string(File(name, O_RDONLY).read_all().view()), {{"content-type", type}}};
+    gzip_body(file.packed);
   }
 
   std::pair<std::string, int> host_and_port(std::string_view address) const {
@@ -94,19 +136,33 @@ class HTTPServer final : http::Handler {
     return route == routes_.end() ? nullptr : route->endpoint;
   }
 
+  const StaticFile* file_for(const http::Target& target) const {
+    const auto found = files_.find(target.path);
+    return found != files_.end() && (target.method == "GET" || target.method == "HEAD") ? &found->second : nullptr;
+  }
+
   size_t body_limit(const http::Target& target) override {
+    if (file_for(target)) return 0;
     const HttpEndpoint* endpoint = endpoint_for(target);
     if (!endpoint) throw http::FramingError{http::refusal(404, "no chain takes this path")};
     return endpoint->body_limit();
   }
 
   void on_request(http::Ticket ticket, const http::Request& request) override {
+    body_limit(request.target);  // a reload may have come since the head
+    if (const StaticFile* file = file_for(request.target))
+      return server_->reply(ticket, accepts_gzip(request) ? file->packed : file->plain);
     requests_.add(1);
     endpoint_for(request.target)->take(ticket, request, ++last_request_id_);
   }
 
-  void on_pause() override {
-    for (HttpEndpoint* endpoint : endpoints_) endpoint->submit();
+  bool on_pause() override {
+    bool is_waiting = false;
+    for (HttpEndpoint* endpoint : endpoints_) {
+      if (is_stopping_) endpoint->turn_away();
+      is_waiting |= endpoint->proceed();
+    }
+    return is_waiting;
   }
 
   void on_response(const http::Response& response) override {
@@ -122,16 +178,20 @@ class HTTPServer final : http::Handler {
   size_t most_connections_ = 10'000;
   int request_seconds_ = 60, idle_seconds_ = 60;
   bool unused_concurrency_ = false, uses_tls_ = false;
-  std::string_view unused_key_file_, unused_certificate_file_;
+  std::string_view key_file_, certificate_file_;
   Value static_files_;
 
   Context context_;
   std::vector<HttpEndpoint*> endpoints_;
   std::vector<Route> routes_;  // longest first
-  std::vector<std::string> urls_;
+  std::map<std::string, StaticFile> files_;
+  Site site_;
+  http::TlsIdentity tls_;
   StatusValue requests_, failures_;
   int64_t last_request_id_ = 0;
-  std::unique_ptr<http::Server> server_;
+  std::shared_ptr<http::Server> server_;  // shared with a successor
+  bool is_serving_ = false;
+  std::atomic<bool> is_stopping_ = false;
 };
 
 CATENA_MANAGER(HTTPServer)

@@ -1,3 +1,4 @@
-plugins += shared_module('connectivity-http-server', 'endpoint.cpp', 'http_server.cpp',
-  dependencies: http_dep,
+shared_module('connectivity-http-server',
+  'answers.cpp', 'endpoint.cpp', 'gate.cpp', 'http_server.cpp', 'request_message.cpp', 'site.cpp',
+  dependencies: [http_dep, compression_dep, dependency('libcrypto'), dependency('libcrypt')],
   kwargs: plugin_settings)

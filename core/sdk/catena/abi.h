@@ -56,7 +56,9 @@ typedef struct catena_message {
   catena_value payload;
   catena_value metadata; /* a map, or null */
   catena_origin* origin; /* the host's; copy it into every message made from this one */
-  uint64_t part;         /* 0 for a whole message; n for the nth of those that one was split into */
+  /* Towards the host: 0 for a whole message, or n for the nth piece of one. Towards the transport: a number that
+   * tells it from the chain's other messages, and is the same if it is sent again. */
+  uint64_t part;
 } catena_message;
 
 typedef struct catena_host catena_host;
@@ -94,6 +96,13 @@ typedef struct catena_verdict {
 
 enum { CATENA_TRACE, CATENA_DEBUG, CATENA_INFO, CATENA_WARN, CATENA_ERROR };
 
+/* What a chain can use from its transport. */
+enum {
+  CATENA_WANTS_INPUT = 1, /* messages at all */
+  CATENA_WANTS_MAPS = 2,  /* payloads that are maps, such as forms */
+  CATENA_WANTS_ROWS = 4   /* CSV rows for lines, and the first as `file.header` */
+};
+
 /* One for each instance of a plug-in, valid until that instance is destroyed. */
 typedef struct catena_context {
   size_t struct_size;
@@ -102,10 +111,18 @@ typedef struct catena_context {
   catena_value owner;   /* the chain's id, or the manager's name */
   int32_t log_level;
   uint8_t towards_host; /* codecs: the direction that this instance serves */
+  /* Transports made by `serve_channels`. */
+  catena_value prefix;
+  catena_value subscriptions; /* maps of a `name`, with no prefix, and the `channel` to give its messages */
+  uint8_t sends;
   /* These are set by the time of `start`. */
-  uint8_t durable;       /* the run keeps state, so `flush` must outlast a power cut */
-  uint8_t recovering;    /* the last run of this transport ended abruptly */
-  catena_value position; /* the last position that this transport submitted and the host kept, or null */
+  uint64_t identity;          /* of the owner: the same in every run, and different in another deployment */
+  uint32_t wants;             /* transports */
+  uint8_t transport_is_lines; /* codecs */
+  uint8_t reloading;          /* at `stop_input` and `shutdown`: a successor may be about to start */
+  uint8_t durable;            /* the run keeps state, so `flush` must outlast a power cut */
+  uint8_t recovering;         /* the last run of this transport ended abruptly */
+  catena_value position;      /* the last position that this transport submitted and the host kept, or null */
 } catena_context;
 
 /* Callable from any thread. Texts are copied. Functions that return a pointer return NULL on failure. */
@@ -136,6 +153,12 @@ struct catena_host {
    * Without, they become dead letters. `position` says where to resume once this batch is safe, or is null. */
   void (*submit)(catena_context*, catena_batch*, const uint64_t* tags, catena_value position);
   size_t (*batch_limit)(catena_context*); /* the most messages to put in the next batch */
+  int (*has_room)(catena_context*);       /* whether `submit` would be likely to return at once */
+  /* With CATENA_SPOOLS: copies the messages to a log that the chain reads at its own pace. Never waits or refuses,
+   * and returns 0 if the log is full and the source should be stopped. */
+  int (*spool)(catena_context*, const catena_batch*);
+  /* Keeps a message that was handed to `deliver`, and that the far side has since refused for good. */
+  void (*dead_letter)(catena_context*, const catena_message*, catena_value cause);
   void (*end_input)(catena_context*);
 
   /* Managers, during `create`: the names of the definitions that end in their transport, as a list. */
@@ -143,13 +166,24 @@ struct catena_host {
   /* Makes a chain that starts and stops with the manager, and returns its transport's instance.
    * `substitutions` is a map for the definition's @{name} placeholders. */
   void* (*create_chain)(catena_context*, catena_value definition, catena_value substitutions);
+  /* Makes a chain from each definition that serves some channel in use with this prefix. `transports` has room for
+   * one for each definition. Returns how many were made. */
+  size_t (*serve_channels)(catena_context*, catena_value prefix, void** transports);
 };
 
 /* ---- What a plug-in offers ---- */
 
 enum { CATENA_OK, CATENA_FAILED, CATENA_HELD };
 enum { CATENA_CODEC_ROLE, CATENA_TRANSPORT_ROLE, CATENA_MANAGER_ROLE };
-enum { CATENA_NO_INPUT, CATENA_FINITE_INPUT, CATENA_ENDLESS_INPUT };
+enum { CATENA_NO_INPUT, CATENA_RESPONSES /* to what it sends */, CATENA_FINITE_INPUT, CATENA_ENDLESS_INPUT };
+
+/* The traits in a shape. */
+enum {
+  CATENA_SPOOLS = 1,             /* transports: it uses `spool` in place of `submit` */
+  CATENA_FLUSHES_EACH_BATCH = 2, /* transports: it is slow, so it is given no more until a batch has arrived */
+  CATENA_IS_LINES = 4,           /* transports: each message is a line of one text */
+  CATENA_NEEDS_ROWS = 8          /* codecs: see CATENA_WANTS_ROWS */
+};
 
 enum {
   CATENA_STATELESS = 1, /* its output depends on nothing but the message */
@@ -185,6 +219,7 @@ typedef struct catena_shape {
   uint32_t output;      /* transports: 1 if it sends */
   uint32_t batch_limit; /* codecs: the most messages it wants in one batch from the transport, or 0 */
   uint64_t source;      /* transports: a hash of what they read, by which a position finds them after an edit; or 0 */
+  uint32_t traits;
 } catena_shape;
 
 /* Any function but `create` and `destroy` may be NULL. `create` connects to nothing: `catena check` calls it too. */
@@ -209,8 +244,11 @@ typedef struct catena_plugin {
   int (*decode)(void* self, catena_batch*);
   int (*encode)(void* self, catena_batch*);
   int (*deliver)(void* self, catena_batch*); /* on failure the host tries the batch again later */
-  int (*flush)(void* self);                  /* makes deliveries safe; on failure all since the last are repeated */
+  /* Makes deliveries safe. CATENA_HELD means "not yet; ask again". On failure all since the last are repeated. */
+  int (*flush)(void* self);
   void (*settled)(void* self, const catena_verdict*, size_t count); /* on any thread, perhaps inside `submit` */
+  /* All up to this submitted position is in the journal or, with no state, delivered. On any thread. */
+  void (*commit)(void* self, catena_value position);
 } catena_plugin;
 
 /* A library exports each class as `const catena_plugin* catena_plugin_CLASS(void)`. */

@@ -14,6 +14,9 @@ struct Message {
   Value metadata = {};
   catena_origin* origin = nullptr;
   uint64_t part = 0;
+
+  /// The piece with this number, counted from 1, of a message that is being split.
+  Message piece(Value content, uint64_t number) const { return {content, metadata, origin, part == 0 ? number : part}; }
 };
 static_assert(sizeof(Message) == sizeof(catena_message));
 
@@ -106,7 +109,8 @@ class Batch {
   /// A message that stands for all of `parts`.
   Message merge(std::span<const Message> parts, Value payload, Value metadata) {
     for (const Message& part : parts) raw_->host->merged(raw_, reinterpret_cast<const catena_message*>(&part));
-    return {payload, metadata};
+    return {payload, metadata, nullptr,
+            parts.empty() || parts[0].origin ? 0 : parts[0].part + (uint64_t{parts.size()} << 40)};
   }
 
   /// Reports a message that you are leaving out because it is bad.

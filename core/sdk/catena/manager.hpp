@@ -20,6 +20,16 @@ Transport& create_chain(Context manager, Value definition, Value substitutions =
   return static_cast<detail::Instance<Transport>*>(instance)->plugin;
 }
 
+/// Makes the chains that serve the channels in use that start with `prefix`, and returns their transports.
+template <class Transport>
+std::vector<Transport*> serve_channels(Context manager, std::string_view prefix) {
+  std::vector<void*> instances(definitions(manager).size());
+  instances.resize(manager.raw()->host->serve_channels(manager.raw(), Value(prefix), instances.data()));
+  std::vector<Transport*> transports;
+  for (void* instance : instances) transports.push_back(&static_cast<detail::Instance<Transport>*>(instance)->plugin);
+  return transports;
+}
+
 namespace detail {
 
 template <class T>

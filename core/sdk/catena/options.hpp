@@ -105,7 +105,7 @@ struct Spec {
   const char* name;
   const char* summary;
   std::tuple<Options...> options;
-  catena_shape shape = {payload::any, payload::any, CATENA_NO_INPUT, 0, 0, 0};
+  catena_shape shape = {payload::any, payload::any, CATENA_NO_INPUT, 0, 0, 0, 0};
   uint32_t flags = 0;
 
   /// The payloads on each side, so that neighbours that cannot fit are found before anything runs.

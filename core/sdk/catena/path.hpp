@@ -1,5 +1,8 @@
-// Paths into a message, such as `payload.order.id` or `metadata.http.method`.
+// Paths into a message, such as `payload.order.id` or `metadata.http.method`. In reading, a number picks an item
+// of a list, counted from 0.
 #pragma once
+
+#include <charconv>
 
 #include <catena/batch.hpp>
 #include <catena/options.hpp>
@@ -37,7 +40,7 @@ class Path {
   const Value* find(const Message& message) const {
     const Value* value = &(message.*root_);
     for (const std::string_view key : keys(message)) {
-      if (value = value->find(key); !value) break;
+      if (value = value->is(Kind::list) ? item(*value, key) : value->find(key); !value) break;
     }
     return value;
   }
@@ -63,6 +66,13 @@ class Path {
   Keys keys(const Message& message) const {
     const bool flat = in_metadata() && (whole_key_.starts_with("sag.") || message.metadata.find(whole_key_));
     return flat ? Keys(&whole_key_, 1) : Keys(keys_);
+  }
+
+  static const Value* item(Value list, std::string_view index) {
+    size_t position = 0;
+    const auto [end, error] = std::from_chars(index.begin(), index.end(), position);
+    return error == std::errc() && end == index.end() && position < list.items().size() ? &list.items()[position]
+                                                                                        : nullptr;
   }
 
   static Value with(Value parent, Keys keys, Value value, Arena& arena) {

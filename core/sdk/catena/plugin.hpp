@@ -37,6 +37,13 @@ class Context {
   bool durable() const { return raw_->durable != 0; }
   bool recovering() const { return raw_->recovering != 0; }
   Value position() const { return raw_->position; }
+  std::string_view prefix() const { return Value(raw_->prefix).text(); }
+  std::span<const Value> subscriptions() const { return Value(raw_->subscriptions).items(); }
+  bool sends() const { return raw_->sends != 0; }
+  uint64_t identity() const { return raw_->identity; }
+  bool wants(uint32_t what) const { return (raw_->wants & what) != 0; }
+  bool transport_is_lines() const { return raw_->transport_is_lines != 0; }
+  bool reloading() const { return raw_->reloading != 0; }
 
   /// `level` is CATENA_TRACE to CATENA_ERROR.
   template <class... Args>
@@ -54,6 +61,11 @@ class Context {
   /// For senders that wait for a verdict: one tag for each message.
   void submit_tagged(Batch batch, const uint64_t* tags) const { host().submit(raw_, batch.detach(), tags, Value()); }
   size_t batch_limit() const { return host().batch_limit(raw_); }
+  bool has_room() const { return host().has_room(raw_) != 0; }
+  bool spool(const Batch& batch) const { return host().spool(raw_, batch.raw()) != 0; }
+  void dead_letter(const Message& message, std::string_view cause) const {
+    host().dead_letter(raw_, reinterpret_cast<const catena_message*>(&message), Value(cause));
+  }
   void end_input() const { host().end_input(raw_); }
 
   catena_context* raw() const { return raw_; }

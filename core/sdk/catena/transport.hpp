@@ -2,7 +2,8 @@
 // stop_input().
 // It may have:
 //   void deliver(Batch&)                    sends; throw to be given the batch again later
-//   void flush()                            returns once all that was delivered has safely arrived
+//   bool flush()                            whether all that was delivered has safely arrived; may wait a little
+//   void commit(std::string_view position)  all up to there is safe; on any thread
 //   void settled(std::span<const Verdict>)  the verdicts on tagged messages; on any thread, and must not throw
 #pragma once
 
@@ -24,7 +25,16 @@ catena_plugin describe_transport() {
     };
   }
   if constexpr (requires { &T::flush; }) {
-    plugin.flush = [](void* self) { return call<T>(self, [](T& transport) { transport.flush(); }); };
+    plugin.flush = [](void* self) -> int {
+      bool is_done = true;
+      const int status = call<T>(self, [&](T& transport) { is_done = transport.flush(); });
+      return is_done ? status : CATENA_HELD;
+    };
+  }
+  if constexpr (requires { &T::commit; }) {
+    plugin.commit = [](void* self, catena_value position) {
+      call<T>(self, [&](T& transport) { transport.commit(Value(position).text()); });
+    };
   }
   if constexpr (requires { &T::settled; }) {
     plugin.settled = [](void* self, const Verdict* verdicts, size_t count) {

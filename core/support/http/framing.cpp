@@ -16,12 +16,6 @@ constexpr size_t most_headers = 200;
   refuse(413, fmt::format("the body is over the limit of {} bytes (maxRequestBytes)", limit));
 }
 
-bool is_token_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
-         std::string_view("!#$%&'*+.^_`|~").find(c) != npos;
-}
-bool is_control(unsigned char c) { return c < ' ' && c != '\t'; }
-
 // `lines` ends with an empty line.
 template <class Take>
 void for_each_header(std::string_view lines, Take take) {

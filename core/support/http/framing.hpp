@@ -9,6 +9,12 @@ namespace catena::http {
 
 inline constexpr size_t largest_head = size_t{64} << 10;
 
+inline bool is_token_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
+         std::string_view("!#$%&'*+.^_`|~").find(c) != std::string_view::npos;
+}
+inline bool is_control(unsigned char c) { return c < ' ' && c != '\t'; }
+
 /// The connection cannot go on after this response.
 struct FramingError {
   Response response;

@@ -12,10 +12,21 @@ struct Header {
   std::string_view name, value;
 };
 
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+/// The first value with this name, or empty.
+template <class Headers>
+std::string_view value_in(const Headers& headers, std::string_view name) {
+  for (const auto& [each, value] : headers) {
+    if (each == name) return value;
+  }
+  return {};
+}
+
 /// A request line, decoded.
 struct Target {
   std::string method, path;
-  std::vector<std::pair<std::string, std::string>> query;
+  Pairs query;
 };
 
 struct Request {
@@ -27,8 +38,12 @@ struct Request {
 
 struct Response {
   int status = 202;
-  std::string json = {};
-  std::vector<std::pair<std::string, std::string>> headers = {};
+  std::string body = {};  // JSON, unless there is a content-type header
+  Pairs headers = {};
+};
+
+struct FormPart {
+  std::string name, content, filename, content_type;
 };
 
 /// A response whose body is {"error": cause}.

@@ -2,6 +2,8 @@
 
 #include <httplib.h>
 
+#include <optional>
+
 #include "core/support/json.hpp"
 
 namespace catena::http {
@@ -39,17 +41,19 @@ class Protocol::Library final : httplib::Server {
 
   Library() {
     set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      if (request.has_header("Content-Length")) return HandlerResponse::Unhandled;  // so that the body is read
       visit_(request, response);
       return HandlerResponse::Handled;
     });
+    Post("/", [this](const httplib::Request& request, httplib::Response& response) { visit_(request, response); });
     // It would state its own limits, which do not apply.
     set_post_routing_handler(
         [](const httplib::Request&, httplib::Response& response) { response.headers.erase("Keep-Alive"); });
   }
 
-  void exchange(std::string_view request_line, bool closes, Buffer& out, Visit visit) {
-    const std::string head = std::string(request_line) + "\r\n\r\n";
-    MemoryStream stream(head, out);
+  void exchange(std::string_view head, bool closes, Buffer& out, Visit visit, std::string_view body = {}) {
+    const std::string request = fmt::format("{}\r\n\r\n{}", head, body);
+    MemoryStream stream(request, out);
     visit_ = std::move(visit);
     bool closed = false;
     process_request(stream, closes, closed, nullptr);
@@ -81,15 +85,39 @@ const Target* Protocol::decode(std::string_view request_line) {
   return last_target_.method.empty() ? nullptr : &last_target_;
 }
 
+std::vector<FormPart> Protocol::decode_form(std::string_view content_type, std::string_view body) {
+  std::optional<std::vector<FormPart>> parts;
+  if (content_type.starts_with("multipart/")) {
+    Buffer unused;
+    const auto take = [&](const httplib::Request& request, httplib::Response&) {
+      parts.emplace();
+      for (const auto& [name, part] : request.files)
+        parts->push_back({name, part.content, part.filename, part.content_type});
+    };
+    library_->exchange(
+        fmt::format("POST / HTTP/1.1\r\nContent-Type: {}\r\nContent-Length: {}", content_type, body.size()), false,
+        unused, take, body);
+    if (!parts) throw Error("the multipart form is malformed");
+    return *parts;
+  }
+  httplib::Params fields;
+  httplib::detail::parse_query_text(std::string(body), fields);
+  parts.emplace();
+  for (const auto& [name, value] : fields) parts->push_back({name, value, "", ""});
+  return *parts;
+}
+
 void Protocol::write(const Response& response, Manner manner, Buffer& out) {
-  const bool is_plain = response.status == 202 && response.json.empty() && response.headers.empty() && !manner.closes &&
+  const bool is_plain = response.status == 202 && response.body.empty() && response.headers.empty() && !manner.closes &&
                         !manner.is_old_version;
   if (!is_plain || accepted_.empty()) {
     library_->exchange(manner.omits_body ? "HEAD / HTTP/1.1" : "GET / HTTP/1.1", manner.closes,
                        is_plain ? accepted_ : out, [&](const httplib::Request&, httplib::Response& written) {
                          written.status = response.status;
-                         if (!response.json.empty()) written.set_content(response.json, "application/json");
+                         written.body = response.body;
                          for (const auto& [name, value] : response.headers) written.set_header(name, value);
+                         if (!written.body.empty() && !written.has_header("Content-Type"))
+                           written.set_header("Content-Type", "application/json");
                          if (manner.is_old_version && !manner.closes) written.set_header("Connection", "keep-alive");
                        });
   }

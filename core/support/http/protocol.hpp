@@ -18,6 +18,9 @@ class Protocol {
   /// Valid until the next call; nullptr if the line is malformed.
   const Target* decode(std::string_view request_line);
 
+  /// Multipart or URL-encoded. Throws an Error if it is malformed.
+  std::vector<FormPart> decode_form(std::string_view content_type, std::string_view body);
+
   struct Manner {
     bool closes, is_old_version, omits_body;
   };

@@ -1,7 +1,8 @@
 #include "core/support/http/server.hpp"
 
 #include <sys/epoll.h>
-#include <sys/socket.h>
+
+#include <csignal>
 
 #include <catena/batch.hpp>
 
@@ -24,24 +25,40 @@ thread_local const Server* running_server = nullptr;
 
 }  // namespace
 
-Server::Server(Handler& handler, Limits limits, std::vector<File> listeners)
-    : handler_(handler),
-      limits_(limits),
-      listeners_(std::move(listeners)),
-      epoll_(::epoll_create1(EPOLL_CLOEXEC), "epoll") {
+Server::Server(std::vector<File> listeners)
+    : listeners_(std::move(listeners)), epoll_(::epoll_create1(EPOLL_CLOEXEC), "epoll") {
   epoll_event event{EPOLLIN, {.u64 = doorbell_id}};
   if (::epoll_ctl(epoll_.descriptor(), EPOLL_CTL_ADD, doorbell_.descriptor(), &event) != 0)
     throw_system_error("use", "epoll");
   for (size_t i = 0; i < listeners_.size(); ++i) watch(EPOLL_CTL_ADD, listeners_[i], EPOLLIN, i);
 }
 
-void Server::start() {
+void Server::start(Handler& handler, Settings settings) {
+  handler_ = &handler;
+  settings_ = std::move(settings);
+  phase_ = Phase::accepting;
+  doorbell_.ring();  // for the replies that came meanwhile
+  launch();
+}
+
+void Server::suspend() {
+  if (!thread_.joinable()) return;
+  phase_ = Phase::suspended;
+  doorbell_.ring();
+  thread_.join();
+  handler_ = nullptr;
+}
+
+void Server::launch() {
   thread_ = std::thread([this] {
     running_server = this;
+    sigset_t broken_pipe{};  // OpenSSL writes without MSG_NOSIGNAL
+    ::sigaddset(&broken_pipe, SIGPIPE);
+    ::pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
     try {
       run();
     } catch (...) {
-      handler_.on_trouble(current_error(), true);
+      if (handler_) handler_->on_trouble(current_error(), true);
     }
     const std::lock_guard lock(mutex_);
     phase_ = Phase::finishing;
@@ -65,8 +82,8 @@ void Server::stop_accepting() {
 
 void Server::finish() {
   stop_accepting();
-  if (!thread_.joinable()) return;
   phase_ = Phase::finishing;
+  if (!thread_.joinable()) launch();
   doorbell_.ring();
   thread_.join();
   connections_.clear();
@@ -74,8 +91,8 @@ void Server::finish() {
 
 void Server::run() {
   for (epoll_event events[512]; keeps_running();) {
-    const int count =
-        ::epoll_wait(epoll_.descriptor(), events, std::size(events), phase_ == Phase::finishing ? 10 : 1000);
+    const int count = ::epoll_wait(epoll_.descriptor(), events, std::size(events),
+                                   phase_ == Phase::finishing || is_handler_waiting_ ? 2 : 1000);
     now_ = Clock::now();
     for (const epoll_event& event : std::span(events, std::max(count, 0))) {
       const uint64_t id = event.data.u64;
@@ -84,7 +101,7 @@ void Server::run() {
       if (id >= next_use && connections_[id % next_use].ticket == id) on_ready(connections_[id % next_use]);
     }
     send_replies();
-    if (now_ >= next_sweep_) sweep();
+    if (now_ >= next_sweep_ && phase_ != Phase::suspended) sweep();
   }
 }
 
@@ -95,7 +112,7 @@ bool Server::keeps_running() {
     phase_ = Phase::stopped;
     phase_changed_.notify_all();
   }
-  if (phase_ != Phase::finishing) return true;
+  if (phase_ != Phase::finishing) return phase_ != Phase::suspended;
   finish_by_ = std::min(finish_by_, Clock::now() + 2s);
   const auto is_owed = [](const Connection& each) {
     return each.stage == Connection::awaiting_reply || each.stage == Connection::writing;
@@ -129,15 +146,18 @@ void Server::accept_all(const File& listener) {
       Connection& connection = connections_[free_.back()];
       free_.pop_back();
       connection.socket = std::move(socket);
-      connection.deadline = now_ + limits_.request_time;
+      connection.wire = Wire(connection.socket, settings_.tls);
+      connection.deadline = now_ + settings_.request_time;
       watch(connection, EPOLLIN);
-      if (connections_.size() - free_.size() > limits_.connections) {
+      const bool is_one_too_many = connections_.size() - free_.size() > settings_.connections;
+      if (is_one_too_many && settings_.tls) close(connection);  // an answer would take a handshake
+      if (is_one_too_many && !settings_.tls) {
         refuse(connection,
-               refusal(503, fmt::format("there are already {} connections (maxConnections)", limits_.connections)));
+               refusal(503, fmt::format("there are already {} connections (maxConnections)", settings_.connections)));
       }
     }
   } catch (const Error& error) {
-    handler_.on_trouble(error.what(), false);
+    handler_->on_trouble(error.what(), false);
     watch(EPOLL_CTL_MOD, listener, 0, &listener - listeners_.data());  // until the next sweep
   }
 }
@@ -148,11 +168,11 @@ void Server::on_ready(Connection& connection) {
 }
 
 void Server::receive(Connection& connection) {
-  const ssize_t got = ::recv(connection.socket.descriptor(), received_.room(read_size), read_size, 0);
+  const ssize_t got = connection.wire.receive(received_.room(read_size), read_size);
   if (got < 0 && (errno == EAGAIN || errno == EINTR)) return;
   if (got <= 0) return close(connection);
   if (connection.stage == Connection::lingering) return;
-  if (connection.in.empty()) connection.deadline = now_ + limits_.request_time;
+  if (connection.in.empty()) connection.deadline = now_ + settings_.request_time;
   connection.in.append({received_.data(), static_cast<size_t>(got)});
   read_request(connection);
 }
@@ -166,11 +186,10 @@ void Server::read_request(Connection& connection) {
       framer.list_headers(connection.in, headers_);
       connection.stage = Connection::awaiting_reply;
       const Target& target = *protocol_.decode(framer.request_line(connection.in));
-      handler_.on_request(connection.ticket, {target, headers_, framer.body(connection.in), connection.socket.name()});
+      handler_->on_request(connection.ticket, {target, headers_, framer.body(connection.in), connection.socket.name()});
       connection.in.drop_front(std::exchange(framer, {}).size());
     } else if (!had_head && framer.expects_continue()) {
-      constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
-      ::send(connection.socket.descriptor(), go_on.data(), go_on.size(), MSG_NOSIGNAL);
+      connection.wire.send("HTTP/1.1 100 Continue\r\n\r\n");
     }
   } catch (const FramingError& error) {
     return refuse(connection, error.response);
@@ -187,7 +206,7 @@ bool Server::read_head(Connection& connection) {
   const Target* target = protocol_.decode(framer.request_line(connection.in));
   if (!target) throw FramingError{refusal(400, "the request line is malformed, or over 8192 bytes")};
   connection.manner = {!framer.keeps_alive(), framer.is_old_version(), target->method == "HEAD"};
-  connection.body_limit = handler_.body_limit(*target);
+  connection.body_limit = handler_->body_limit(*target);
   return true;
 }
 
@@ -198,17 +217,16 @@ void Server::refuse(Connection& connection, const Response& response) {
 }
 
 void Server::respond(Connection& connection, const Response& response) {
-  handler_.on_response(response);
-  connection.manner.closes |= phase_ != Phase::accepting;
+  if (handler_) handler_->on_response(response);
+  connection.manner.closes |= phase_ >= Phase::stop_wanted;
   protocol_.write(response, connection.manner, connection.out);
   connection.stage = Connection::writing;
-  connection.deadline = now_ + limits_.request_time;
+  connection.deadline = now_ + settings_.request_time;
   send(connection);
 }
 
 void Server::send(Connection& connection) {
-  const ssize_t sent =
-      ::send(connection.socket.descriptor(), connection.out.data(), connection.out.size(), MSG_NOSIGNAL);
+  const ssize_t sent = connection.wire.send(connection.out.view());
   if (sent < 0 && errno != EAGAIN && errno != EINTR) return close(connection);
   connection.out.drop_front(std::max<ssize_t>(sent, 0));
   count_memory(connection);
@@ -216,14 +234,14 @@ void Server::send(Connection& connection) {
   if (!connection.out.empty()) return;
   if (connection.manner.closes) {
     // Closing with input unread would reset the connection, and the sender might never see the reply.
-    ::shutdown(connection.socket.descriptor(), SHUT_WR);
+    connection.wire.end_sending();
     connection.stage = Connection::lingering;
     connection.deadline = now_ + 2s;
     return;
   }
   connection.stage = Connection::reading;
   connection.manner = {};
-  connection.deadline = now_ + limits_.idle_time;
+  connection.deadline = now_ + settings_.idle_time;
   if (!connection.in.empty()) read_request(connection);
 }
 
@@ -231,7 +249,7 @@ void Server::send(Connection& connection) {
 void Server::send_replies() {
   do {
     sending_.clear();
-    handler_.on_pause();
+    is_handler_waiting_ = handler_ && handler_->on_pause();
     std::unique_lock lock(mutex_);
     sending_.swap(replies_);
     lock.unlock();

@@ -12,6 +12,7 @@
 #include "core/support/file.hpp"
 #include "core/support/http/framing.hpp"
 #include "core/support/http/protocol.hpp"
+#include "core/support/http/tls.hpp"
 
 namespace catena::http {
 
@@ -25,24 +26,28 @@ class Handler {
   virtual size_t body_limit(const Target& target) = 0;
   /// The request is valid during the call. Each must get one reply.
   virtual void on_request(Ticket ticket, const Request& request) = 0;
-  /// No more requests are ready for now.
-  virtual void on_pause() = 0;
+  /// No more requests are ready for now. Returns whether to call again in a few milliseconds.
+  virtual bool on_pause() = 0;
   virtual void on_response(const Response& response) = 0;
   virtual void on_trouble(std::string_view cause, bool is_fatal) = 0;
 };
 
-struct Limits {
-  size_t connections;
-  std::chrono::seconds request_time, idle_time;
+struct Settings {
+  size_t connections = 0;
+  std::chrono::seconds request_time{}, idle_time{};
+  TlsIdentity tls;
 };
 
 class Server {
  public:
-  Server(Handler& handler, Limits limits, std::vector<File> listeners);
+  explicit Server(std::vector<File> listeners);
   Server(const Server&) = delete;
   ~Server() { finish(); }
 
-  void start();
+  void start(Handler& handler, Settings settings);
+  /// Lets go of the handler, and keeps the port and every connection waiting for the next start() or finish().
+  void suspend();
+  const std::vector<File>& listeners() const { return listeners_; }
   /// From any thread.
   void reply(Ticket ticket, Response response);
   /// Closes the port. Once this returns, the handler is given no more requests.
@@ -52,11 +57,12 @@ class Server {
 
  private:
   using Clock = std::chrono::steady_clock;
-  enum class Phase { accepting, stop_wanted, stopped, finishing };
+  enum class Phase { accepting, suspended, stop_wanted, stopped, finishing };
 
   struct Connection {
     enum Stage { reading, awaiting_reply, writing, lingering };
     File socket;
+    Wire wire;
     Ticket ticket = 0;
     Stage stage = reading;
     uint32_t watched = 0;
@@ -68,6 +74,7 @@ class Server {
     Clock::time_point deadline;
   };
 
+  void launch();
   void run();
   bool keeps_running();
   void watch(int operation, const File& file, uint32_t events, uint64_t id) const;
@@ -85,8 +92,9 @@ class Server {
   void close(Connection& connection);
   void sweep();
 
-  Handler& handler_;
-  const Limits limits_;
+  Handler* handler_ = nullptr;  // none when finishing after a suspension
+  Settings settings_;
+  bool is_handler_waiting_ = false;
   std::vector<File> listeners_;
   File epoll_;
   Protocol protocol_;

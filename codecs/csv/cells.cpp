@@ -1,0 +1,58 @@
+#include "codecs/csv/cells.hpp"
+
+#include "core/support/text.hpp"
+
+namespace catena::csv {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+// `rest` starts after the opening quote, and is left after the closing one.
+std::string_view take_quoted(std::string_view& rest, Arena& arena) {
+  size_t end = rest.find('"');
+  while (end != npos && rest.substr(end).starts_with("\"\"")) end = rest.find('"', end + 2);
+  if (end == npos) throw Error("a quote is never closed");
+  const auto text = arena.allocate<char>(end);
+  size_t size = 0;
+  for (size_t i = 0; i < end; i += rest[i] == '"' ? 2 : 1) text[size++] = rest[i];
+  rest.remove_prefix(end + 1);
+  return {text.data(), size};
+}
+
+}  // namespace
+
+void split_row(std::string_view row, char delimiter, Arena& arena, std::vector<std::string_view>& cells) {
+  cells.clear();
+  for (size_t end = 0; end != npos; row.remove_prefix(end == npos ? 0 : end + 1)) {
+    const size_t start = row.find_first_not_of(' ');
+    const bool is_quoted = start != npos && row[start] == '"';
+    if (is_quoted) cells.push_back(take_quoted(row = row.substr(start + 1), arena));
+    end = row.find(delimiter);
+    const std::string_view plain = trim(row.substr(0, end));
+    if (is_quoted && !plain.empty()) throw Error("cell {} goes on after its closing quote", cells.size());
+    if (!is_quoted) cells.push_back(plain);
+  }
+}
+
+char delimiter_of(std::string_view header) {
+  char found = 0;
+  bool is_quoted = false;
+  for (const char c : header) {
+    is_quoted ^= c == '"';
+    if (is_quoted || c == found || std::string_view(",;\t|").find(c) == npos) continue;
+    if (found != 0) throw Error("the header has both {:?} and {:?}; say which is the 'delimiter'", found, c);
+    found = c;
+  }
+  return found == 0 ? ',' : found;
+}
+
+void write_cell(std::string_view text, char delimiter, Buffer& out) {
+  const char special[] = {'"', '\r', '\n', ',', ';', '\t', '|', delimiter};
+  if (text.find_first_of(special, 0, sizeof special) == npos && trim(text) == text && !text.empty())
+    return out.append(text);
+  out.append('"');
+  for (const char c : text) out.append(c == '"' ? "\"\"" : std::string_view(&c, 1));
+  out.append('"');
+}
+
+}  // namespace catena::csv

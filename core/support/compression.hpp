@@ -1,0 +1,20 @@
+// gzip, deflate and zstd. Each function appends to `out`.
+#pragma once
+
+#include <catena/value.hpp>
+
+#include "core/support/buffer.hpp"
+
+namespace catena {
+
+enum class Compression { gzip, deflate, zstd };
+
+class TooLarge : public Error {
+  using Error::Error;
+};
+
+void compress(Compression format, std::string_view bytes, Buffer& out);
+/// Takes several joined streams too. Throws an Error if the data is damaged or cut short, and TooLarge past `limit`.
+void decompress(Compression format, std::string_view bytes, size_t limit, Buffer& out);
+
+}  // namespace catena

@@ -1,0 +1,224 @@
+"""The HTTP client, and the server's answers, forms, files, TLS and authentication."""
+import base64
+import gzip
+import http.client
+import json
+import ssl
+import subprocess
+
+import pytest
+
+from feeds import WebService
+from harness import COPIER, EVENT_MAP, LIST, Client, file_input, http_input, numbered, wait_until
+
+TO_SERVICE = {"apama.eventMap": {"subscribeChannels": "Out"}}
+
+
+@pytest.fixture
+def service():
+    started = WebService().start()
+    yield started
+    started.stop()
+
+
+def call(work, service, *codecs, count=1, status=0, **options):
+    work.configure(COPIER, out=[TO_SERVICE, *codecs, "jsonCodec", service.element(**options)], source=file_input())
+    work.write("in.jsonl", numbered(range(count)))
+    return work.run("--no-state", status=status)
+
+
+def fetch(work, method, path, body=None, headers={}):
+    connection = http.client.HTTPConnection("127.0.0.1", work.port, timeout=60)
+    connection.request(method, path, body, headers)
+    response = connection.getresponse()
+    return response, response.read()
+
+
+def rules(direction, **actions):
+    return {"mapperCodec": {"*": {direction: {name: [{target: source} for target, source in pairs.items()]
+                                              for name, pairs in actions.items()}}}}
+
+
+def test_the_client_posts_to_the_base_path_over_one_connection(work, service):
+    call(work, service, count=3, basePath="/in", gzip=True)
+    assert [(each["method"], each["path"], json.loads(gzip.decompress(each["body"]))) for each in service.requests] == [
+        ("POST", "/in", {"n": n}) for n in range(3)]
+    assert len({each["headers"]["Idempotency-Key"] for each in service.requests}) == 3
+    assert len(service.connections) == 1
+
+
+@pytest.mark.parametrize("status", [401, 429, 500, 503])
+def test_the_client_repeats_a_request_under_the_same_key(work, service, status):
+    service.answer = lambda request: (status if len(service.requests) < 3 else 200,)
+    log = call(work, service).stderr
+    assert [each["status"] for each in service.requests] == [status] * 3 + [200]
+    assert len({each["headers"]["Idempotency-Key"] for each in service.requests}) == 1
+    assert log.count(" error  ") == 1 and ("password" in log) == (status == 401)
+
+
+def test_the_key_is_the_same_after_a_crash(work, service):
+    service.answer = lambda request: (503,)
+    work.configure(COPIER, http_input(), out=[TO_SERVICE, "jsonCodec", service.element()])
+    server = work.serve()
+    server.post({"n": 1})
+    wait_until(lambda: service.requests)
+    server.kill()
+    service.answer = lambda request: (200,)
+    work.serve()
+    wait_until(lambda: service.requests[-1]["status"] == 200)
+    assert len({each["headers"]["Idempotency-Key"] for each in service.requests}) == 1
+
+
+def test_what_the_service_refuses_is_kept_and_can_be_retried(work, service):
+    service.answer = lambda request: (422 if b"1" in request["body"] else 200,)
+    call(work, service, count=3, status=1, authentication={"authenticationType": "BEARER", "token": "s3cret"})
+    [letter] = work.dead_letters()
+    assert "422" in letter["cause"] and "s3cret" not in json.dumps(letter)
+    service.answer = lambda request: (200,)
+    work.catena("dead-letters", "retry", *work.FILES, "--no-state")
+    assert [json.loads(each["body"])["n"] for each in service.requests] == [0, 1, 2, 1]
+    assert not work.dead_letters()
+
+
+def test_redirects_keep_the_body_and_cookies_and_stay_on_the_host(work, service):
+    service.answer = lambda request: {"/": (302, b"", {"Location": "/next", "Set-Cookie": "visit=1; Path=/"}),
+                                      "/next": (307, b"", {"Location": "http://127.0.0.1:1/"})}[request["path"]]
+    call(work, service, status=1)
+    assert [(each["headers"]["Cookie"], each["body"]) for each in service.requests] == [
+        (None, b'{"n":0}'), ("visit=1", b'{"n":0}')]
+    assert "307" in work.dead_letters()[0]["cause"]
+
+
+def test_an_oauth2_token_is_fetched_and_renewed(work, service):
+    tokens = []
+
+    def answer(request):
+        if request["path"] != "/token":
+            return (200 if request["headers"]["Authorization"] == "Bearer t2" else 401,)
+        assert request["headers"]["Authorization"] == "Basic " + base64.b64encode(b"me:a%20b").decode()
+        tokens.append(f"t{len(tokens) + 1}")
+        return 200, json.dumps({"access_token": tokens[-1], "expires_in": 3600}).encode()
+    service.answer = answer
+    call(work, service, count=3, authentication={"authenticationType": "OAUTH2", "clientId": "me", "clientSecret": "a b",
+                                                 "tokenUrl": f"http://127.0.0.1:{service.port}/token"})
+    assert tokens == ["t1", "t2"]
+
+
+def test_a_proxy_is_given_the_whole_url(work, service):
+    call(work, service, port=1, basePath="/in", proxy={"host": "127.0.0.1", "port": service.port})
+    assert [each["path"] for each in service.requests] == ["http://127.0.0.1:1/in"]
+
+
+@pytest.mark.parametrize("target, value, outcome", [
+    ("path", "a b?c#d", "/base/a%20b%3Fc%23d"), ("queryString.q", "a&b=c+d", "/base?q=a%26b%3Dc%2Bd"),
+    ("path", "../admin", None), ("headers.x", "a\r\nHost: b", None), ("cookies.x", "a; admin=1", None)])
+def test_text_in_a_request_stays_text(work, service, target, value, outcome):
+    call(work, service, rules("towardsTransport", set={f"metadata.http.{target}": value}), basePath="/base",
+         status=0 if outcome else 1)
+    assert [each["path"] for each in service.requests] == ([outcome] if outcome else [])
+
+
+def test_a_list_of_replies_comes_back_as_events(work, service):
+    service.answer = lambda request: (200, json.dumps([{"m": each["n"] * 2}
+                                                       for each in json.loads(request["body"])]).encode())
+    work.configure("define stream In (n long); define stream Back (m long); from In insert into Asks;"
+                   "from Back insert into Out;", source=file_input(),
+                   ask=[{"apama.eventMap": {"subscribeChannels": "Asks", "defaultEventType": "Back"}}, LIST,
+                        "jsonCodec", service.element()])
+    work.write("in.jsonl", numbered(range(500)))
+    work.run()
+    assert work.column("m") == list(range(0, 1000, 2))
+
+
+def test_the_app_answers_requests(work):
+    work.configure("define stream In (n long, id long, channel string);"
+                   "@publish('{{channel}}') define stream Reply (twice long, id long, channel string);"
+                   "from In[n > 0] select n * 2 as twice, id, channel insert into Reply;",
+                   [EVENT_MAP, rules("towardsHost", mapFrom={"payload.id": "metadata.requestId"},
+                                     defaultValue={"payload.channel": "@{httpServer.responseChannel}"}),
+                    rules("towardsTransport", mapFrom={"metadata.requestId": "payload.id",
+                                                       "metadata.channel": "payload.channel"},
+                          set={"metadata.http.statusCode": 201}),
+                    "jsonCodec", {"httpServer": {"responseTimeoutMs": 1500}}], out=None)
+    server = work.serve()
+    assert server.post({"n": 21}) == (201, {"twice": 42})
+    assert server.post({"n": "x"})[0] == 400
+    assert server.post({"n": 0})[0] == 504
+    server.stop()
+
+
+def test_forms_and_gzip_are_decoded(work):
+    work.configure(COPIER, {"forms": [EVENT_MAP, {"httpServer": {"automaticResponses": True, "forms": True}}],
+                            "json": http_input(matchPathPrefixes="/json", maxRequestBytes=1000)})
+    server = work.serve()
+    for form in ["-d", "n=1&x=a+b"], ["-F", "n=2"]:
+        subprocess.run(["curl", "-sSf", "--noproxy", "*", *form, f"http://127.0.0.1:{work.port}/"], check=True)
+    for body, status in (gzip.compress(b'{"n": 3}'), 202), (gzip.compress(b'{"n": 4}')[:-4], 400), (
+            gzip.compress(b" " * 1001), 413):
+        assert server.post(body, "/json", headers={"Content-Encoding": "gzip"})[0] == status
+    server.stop()
+    assert work.column("n") == [1, 2, 3]
+
+
+def test_static_files_are_served(work):
+    work.write("page.html", "<p>" * 1000)
+    work.configure(COPIER, http_input(), {"staticFiles": {"/": {"file": "page.html", "contentType": "text/html"}}})
+    server = work.serve()
+    response, body = fetch(work, "GET", "/", headers={"Accept-Encoding": "br, gzip"})
+    assert (response.getheader("Content-Type"), gzip.decompress(body)) == ("text/html", b"<p>" * 1000)
+    assert fetch(work, "GET", "/")[1] == b"<p>" * 1000
+    assert server.post({"n": 1})[0] == 202
+
+
+@pytest.mark.parametrize("scheme", ["Basic", "Bearer"])
+def test_the_server_checks_credentials_and_locks_guessers_out(work, scheme):
+    subprocess.run(["htpasswd", "-cbB", work.path / "users", "feed", "s3cret"], check=True, capture_output=True)
+    work.configure(COPIER, http_input(authentication={
+        "Basic": {"authenticationType": "HTTP_BASIC", "allowedUsersFile": "users"},
+        "Bearer": {"authenticationType": "BEARER", "token": "s3cret"}}[scheme]))
+    server = work.serve()
+
+    def post(secret):
+        credentials = base64.b64encode(f"feed:{secret}".encode()).decode() if scheme == "Basic" else secret
+        return server.post({"n": 1}, headers={"Authorization": f"{scheme} {credentials}"})
+    assert server.post({"n": 1})[0] == 401
+    assert "wrong" in post("guess")[1]["error"]
+    assert [post(secret)[0] for secret in ("s3cret", "s3cret", "b", "c", "s3cret")] == [202, 202, 401, 401, 429]
+
+
+def test_the_server_speaks_tls(work, certificate):
+    work.configure(COPIER, http_input(), {"tls": True, "tlsKeyFile": certificate, "tlsCertificateFile": certificate})
+    server = work.serve()
+    client = Client(work.port)
+    client.connection = http.client.HTTPSConnection("127.0.0.1", work.port, timeout=60,
+                                                    context=ssl.create_default_context(cafile=certificate))
+    assert [client.post([{"n": n} for n in range(size)])[0] for size in (1, 20_000)] == [202, 202]
+    server.stop()
+    assert len(work.lines()) == 20_001
+
+
+def test_the_client_checks_the_certificate(work, certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    service = WebService(tls=context).start()
+    call(work, service, tls=True, tlsCertificateAuthorityFile=certificate)
+    work.configure(COPIER, out=[TO_SERVICE, "jsonCodec", service.element(tls=True)], source=file_input(follow=True))
+    work.launch().await_log("certificate is not trusted")
+    service.stop()
+    assert len(service.requests) == 1
+
+
+def test_connections_outlive_a_reload_that_changes_their_manager(work):
+    work.configure(COPIER, {"a": http_input()})
+    server, client = work.serve(), Client(work.port)
+    assert client.post({"n": 1})[0] == 202
+    work.configure(COPIER, {"a": http_input(), "b": http_input(matchPathPrefixes="/b")}, {"maxConnections": 9})
+    assert server.reload()
+    assert client.post({"n": 2})[0] == 202
+    taken = WebService().start()
+    work.configure(COPIER, {"a": http_input()}, {"port": taken.port})
+    assert not server.reload()
+    taken.stop()
+    assert client.post({"n": 3}, "/b")[0] == 202
+    server.stop()
+    assert work.column("n") == [1, 2, 3]

@@ -1,0 +1,148 @@
+#include "transports/http_client/call.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "core/support/compression.hpp"
+#include "core/support/http/metadata.hpp"
+#include "core/support/json.hpp"
+
+namespace catena::client {
+namespace {
+
+// cpp-httplib's own encoder leaves '%', '?' and '#' alone in a path, so data could add a query.
+std::string percent_encode(std::string_view text, std::string_view also_plain = "") {
+  std::string encoded;
+  for (const char c : text) {
+    const bool is_plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                          std::string_view("-._~").find(c) != std::string_view::npos ||
+                          also_plain.find(c) != std::string_view::npos;
+    is_plain ? encoded += c : encoded += fmt::format("%{:02X}", static_cast<uint8_t>(c));
+  }
+  return encoded;
+}
+
+std::string target_of(const Message& message, std::string_view base_path, Arena& arena) {
+  const Value written = message.metadata["http"]["path"];
+  const std::string_view path = without_prefix(written.is_null() ? "" : to_text(written, arena), "/");
+  if (std::ranges::count(split(path, '/'), "..") > 0) throw Error("metadata.http.path must not hold '..'");
+  const size_t base_query = std::min(base_path.find('?'), base_path.size());
+  std::string target =
+      fmt::format("/{}", percent_encode(without_prefix(base_path.substr(0, base_query), "/"), "/%:@,;=+$&!*'()"));
+  if (!path.empty() && !target.ends_with('/')) target += '/';
+  target += percent_encode(path, "/:@,=") + percent_encode(base_path.substr(base_query), "?/%:@,;=+$&!*'()");
+  const http::Pairs query = http::texts_in(message, "queryString", arena);
+  return query.empty() ? target : target + (base_query < base_path.size() ? '&' : '?') + url_encode(query);
+}
+
+std::string method_of(const Message& message, Arena& arena) {
+  const Value written = message.metadata["http"]["method"];
+  if (written.is_null()) return "POST";
+  for (const char* method : {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}) {
+    if (equal_ignoring_case(method, to_text(written, arena))) return method;
+  }
+  throw Error("{} is not an HTTP method", quote(to_text(written, arena)));
+}
+
+void set_header(Outgoing& request, const std::string& name, std::string value) {
+  std::erase_if(request.headers, [&](const auto& header) { return header.first == name; });
+  request.headers.emplace_back(name, std::move(value));
+}
+
+void fill_header(Outgoing& request, const std::string& name, std::string value) {
+  if (http::value_in(request.headers, name).empty()) set_header(request, name, std::move(value));
+}
+
+void write_form(const Message& message, Outgoing& request, Arena& arena) {
+  http::Pairs fields;
+  for (const auto& [name, value] : message.payload.fields())
+    fields.emplace_back(to_text(name, arena), value.is_string() ? value.text() : to_text(value, arena));
+  request.body = url_encode(fields);
+  if (!http::value_in(request.headers, "content-type").starts_with("multipart/form-data"))
+    return set_header(request, "content-type", "application/x-www-form-urlencoded");
+  // No content can hold a hash of itself.
+  const XXH128_hash_t hash = XXH3_128bits(request.body.data(), request.body.size());
+  const std::string boundary = fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  request.body.clear();
+  for (const auto& [name, content] : fields) {
+    const Value about = message.metadata["http"]["form"][name];
+    request.body +=
+        fmt::format("--{}\r\nContent-Disposition: form-data; name=\"{}\"", boundary, percent_encode(name, " []"));
+    if (about["filename"].is_string())
+      request.body += fmt::format("; filename=\"{}\"", percent_encode(about["filename"].text(), " "));
+    if (about["contentType"].is_string())
+      request.body += "\r\nContent-Type: " + percent_encode(about["contentType"].text(), "/+;= ");
+    request.body += fmt::format("\r\n\r\n{}\r\n", content);
+  }
+  request.body += fmt::format("--{}--\r\n", boundary);
+  set_header(request, "content-type", "multipart/form-data; boundary=" + boundary);
+}
+
+void write_body(const Message& message, Outgoing& request, Arena& arena) {
+  if (message.payload.is_null() || request.method == "GET" || request.method == "HEAD") return;
+  if (message.payload.is(Kind::map)) return write_form(message, request, arena);
+  if (!message.payload.is_string()) throw Error("its payload is {}, not bytes", describe(message.payload.kind()));
+  request.body = message.payload.text();
+  const bool looks_like_json = request.body.starts_with('{') || request.body.starts_with('[');
+  fill_header(request, "content-type", looks_like_json ? "application/json" : "application/octet-stream");
+}
+
+void pack_body(Outgoing& request) {
+  const std::string encoding = lower_case(http::value_in(request.headers, "content-encoding"));
+  if (encoding.empty() || encoding == "identity") return;
+  if (encoding != "gzip" && encoding != "deflate") throw Error("content-encoding must be gzip, deflate or identity");
+  Buffer packed;
+  compress(encoding == "gzip" ? Compression::gzip : Compression::deflate, request.body, packed);
+  request.body = packed.view();
+}
+
+}  // namespace
+
+std::string url_encode(const http::Pairs& fields) {
+  std::string text;
+  for (const auto& [name, value] : fields)
+    text += fmt::format("{}{}={}", text.empty() ? "" : "&", percent_encode(name), percent_encode(value));
+  return text;
+}
+
+Outgoing to_request(const Message& message, const CallSettings& settings, Arena& arena) {
+  Outgoing request{
+      method_of(message, arena), target_of(message, settings.base_path, arena), http::headers_of(message, arena), {}};
+  write_body(message, request, arena);
+  if (const auto cookies = http::cookies_of(message, arena); !cookies.empty())
+    set_header(request, "cookie", fmt::format("{}", fmt::join(cookies, "; ")));
+  fill_header(request, "idempotency-key",
+              fmt::format("{:016x}-{:x}-{:016x}", settings.identity, message.part,
+                          XXH3_64bits(request.body.data(), request.body.size())));
+  fill_header(request, "accept-encoding", "gzip");
+  fill_header(request, "user-agent", "Catena");
+  if (settings.gzips && !request.body.empty()) fill_header(request, "content-encoding", "gzip");
+  pack_body(request);
+  return request;
+}
+
+Message to_message(const http::Response& response, const Message& asked, const Outgoing& request, Arena& arena) {
+  std::vector<http::Header> headers;
+  http::MapBuilder cookies(arena, response.headers.size()), http(arena, 5), metadata(arena, 5);
+  for (const auto& [name, value] : response.headers) {
+    headers.push_back({name, value});
+    if (name != "set-cookie") continue;
+    http::for_each_parameter(std::string_view(value).substr(0, value.find(';')), [&](auto cookie, auto content) {
+      cookies.add(http::text_value(cookie, arena), http::text_value(content, arena));
+    });
+  }
+  http.add("statusCode", response.status);
+  http.add("method", arena.copy(request.method));
+  http.add("path", arena.copy(std::string_view(request.target).substr(0, request.target.find('?'))));
+  http.add("headers", http::header_map(headers, arena));
+  http.add("cookies", cookies.build());
+  metadata.add("http", http.build());
+  if (const Value id = asked.metadata["requestId"]; !id.is_null())
+    metadata.add("requestId", id.is_string() ? Value(arena.copy(id.text())) : id);
+  const Value hops = asked.metadata["sag.hops"];
+  metadata.add("sag.hops", hops.is(Kind::integer) ? hops.integer() + 1 : 1);
+  http::add_content_type(http::value_in(response.headers, "content-type"), metadata, arena);
+  return {Value::bytes(arena.copy(response.body)), metadata.build()};
+}
+
+}  // namespace catena::client

@@ -1,0 +1,102 @@
+#include "transports/http_client/caller.hpp"
+
+#include "core/support/http/framing.hpp"
+#include "core/support/text.hpp"
+
+namespace catena::client {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr int most_redirects = 10;
+
+// These say nothing about the request itself.
+bool is_outage(int status) {
+  return status == 401 || status == 407 || status == 408 || status == 429 || (status >= 502 && status <= 504);
+}
+
+std::chrono::milliseconds wait_asked_for(const http::Response& response) {
+  const auto seconds = parse_number<uint32_t>(http::value_in(response.headers, "retry-after"));
+  return std::chrono::seconds(std::min(seconds.value_or(0), 300U));
+}
+
+}  // namespace
+
+std::optional<http::Response> Caller::call(const Outgoing& request) {
+  Backoff backoff;
+  Clock::time_point give_up = Clock::time_point::max();
+  for (std::chrono::milliseconds wait = 0ms;
+       wait == 0ms ? !service_.stop.is_raised() : !service_.stop.wait_for(wait);) {
+    const bool is_first = wait == 0ms;
+    wait = backoff.next();
+    try {
+      http::Response response = follow(request);
+      const int status = response.status;
+      const bool is_fault = status >= 500 && !is_outage(status);
+      give_up = is_fault ? std::min(give_up, Clock::now() + service_.fault_patience) : Clock::time_point::max();
+      if (is_fault ? Clock::now() >= give_up : !is_outage(status)) {
+        if (service_.trouble.is_ongoing() && !is_fault)
+          service_.trouble.mend(service_.address.origin() + " is answering again");
+        return response;
+      }
+      wait = std::max(wait, wait_asked_for(response));
+      if (is_first && status == 401) continue;  // a token may just have expired
+      service_.trouble.report(
+          status == 401 ? "credentials" : "status",
+          fmt::format("{} answered {}{}; trying again until it is taken", service_.address.origin(), status,
+                      status == 401 ? ", so the password or token is wrong or missing" : ""));
+    } catch (const Unreachable& error) {
+      // A first failure is often just a kept-alive connection that the service had closed.
+      const std::string_view cause = error.what();
+      if (!is_first && !service_.stop.is_raised())
+        service_.trouble.report(cause.find("connection") == std::string_view::npos ? error.what() : "connection",
+                                fmt::format("{}; trying again", cause));
+    }
+  }
+  return {};
+}
+
+http::Response Caller::follow(Outgoing request) {
+  for (int hops = 0;; ++hops) {
+    http::Response response = sign_and_send(request);
+    const auto target = redirection(response, request.target);
+    if (!target || hops == most_redirects) return response;
+    request.target = *target;
+    // Only 303 says that the request was acted on. To drop the body after any other would lose it.
+    if (response.status == 303) request = {"GET", *target, {{"accept-encoding", "gzip"}}, {}};
+  }
+}
+
+http::Response Caller::sign_and_send(Outgoing request) {
+  const std::string authorization = service_.credentials.header();
+  if (!authorization.empty()) {
+    std::erase_if(request.headers, [](const auto& header) { return header.first == "authorization"; });
+    request.headers.emplace_back("authorization", authorization);
+  }
+  service_.cookies.add_to(request);
+  http::Response response = line_.exchange(request);
+  if (service_.keeps_cookies) service_.cookies.take(response, request.target);
+  if (response.status == 401) service_.credentials.discredit(authorization);
+  return response;
+}
+
+// Never to another host, which would be handed the data and the credentials.
+std::optional<std::string> Caller::redirection(const http::Response& response, std::string_view from) const {
+  static constexpr int statuses[] = {301, 302, 303, 307, 308};
+  std::string location(http::value_in(response.headers, "location"));
+  if (!service_.follows_redirects || std::ranges::count(statuses, response.status) == 0 || location.empty() ||
+      location.starts_with("//") || std::ranges::any_of(location, http::is_control)) {
+    return {};
+  }
+  for (size_t space = 0; (space = location.find(' ')) != std::string::npos;)
+    location.replace(space, 1, "%20");  // cpp-httplib decoded it
+  if (location.starts_with("http://") || location.starts_with("https://")) {
+    const auto [address, target] = parse_url(location);
+    return address == service_.address ? std::optional(target) : std::nullopt;
+  }
+  return location.starts_with('/') ? location
+                                   : std::string(from.substr(0, from.rfind('/', from.find('?')) + 1)) + location;
+}
+
+}  // namespace catena::client

@@ -1,0 +1,66 @@
+#include "transports/http_client/cookie_jar.hpp"
+
+#include <set>
+
+#include "core/support/http/framing.hpp"
+#include "core/support/http/metadata.hpp"
+
+namespace catena::client {
+namespace {
+
+constexpr size_t most_cookies = 200;
+constexpr std::time_t never = std::numeric_limits<std::time_t>::max();
+
+std::time_t parse_date(std::string text) {
+  std::ranges::replace(text, '-', ' ');
+  std::tm parts{};
+  return ::strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S", &parts) ? ::timegm(&parts) : never;
+}
+
+bool covers(std::string_view folder, std::string_view path) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+std::string_view path_of(std::string_view target) { return target.substr(0, target.find('?')); }
+
+}  // namespace
+
+void CookieJar::take(const http::Response& response, std::string_view target) {
+  for (const auto& [header, text] : response.headers) {
+    if (header != "set-cookie" || std::ranges::any_of(text, http::is_control)) continue;
+    http::Pairs parts;
+    http::for_each_parameter(text, [&](auto name, auto value) {
+      parts.emplace_back(parts.empty() ? std::string(name) : lower_case(name), value);
+    });
+    if (parts.empty()) continue;
+    const auto attributes = std::span(parts).subspan(1);
+    std::string_view path = http::value_in(attributes, "path");
+    if (!path.starts_with('/')) path = target.substr(0, std::max<size_t>(path_of(target).rfind('/'), 1));
+    const std::time_t now = std::time(nullptr);
+    const auto age = parse_number<int32_t>(http::value_in(attributes, "max-age"));
+    const Cookie cookie{parts[0].second,
+                        age ? now + *age : parse_date(std::string(http::value_in(attributes, "expires")))};
+    const std::lock_guard lock(mutex_);
+    cookies_[{std::string(path), parts[0].first}] = cookie;
+    std::erase_if(cookies_, [&](const auto& each) { return each.second.expiry <= now; });
+    if (cookies_.size() > most_cookies) cookies_.erase(cookies_.begin());
+  }
+}
+
+void CookieJar::add_to(Outgoing& request) {
+  const std::lock_guard lock(mutex_);
+  if (cookies_.empty()) return;
+  std::string text(http::value_in(request.headers, "cookie"));
+  std::set<std::string> names;
+  http::for_each_parameter(text, [&](std::string_view name, auto) { names.emplace(name); });
+  for (const auto& [key, cookie] : cookies_) {
+    const auto& [path, name] = key;
+    if (cookie.expiry > std::time(nullptr) && covers(path, path_of(request.target)) && names.insert(name).second)
+      text += fmt::format("{}{}={}", text.empty() ? "" : "; ", name, cookie.value);
+  }
+  std::erase_if(request.headers, [](const auto& header) { return header.first == "cookie"; });
+  if (!text.empty()) request.headers.emplace_back("cookie", text);
+}
+
+}  // namespace catena::client

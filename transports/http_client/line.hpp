@@ -1,0 +1,59 @@
+// One kept-alive connection to a service, by cpp-httplib, whose types stay in line.cpp.
+#pragma once
+
+#include <memory>
+
+#include <catena/value.hpp>
+
+#include "core/support/http/message.hpp"
+
+namespace catena::client {
+
+struct Address {
+  std::string host;
+  int port = 0;
+  bool uses_tls = false;
+
+  /// "https://example.com:443"
+  std::string origin() const;
+  bool operator==(const Address&) const = default;
+};
+
+/// Splits an absolute http or https URL into its address and the rest. Throws an Error.
+std::pair<Address, std::string> parse_url(std::string_view url);
+
+struct LineSettings {
+  int timeout_seconds = 120;
+  bool accepts_any_certificate = false;
+  std::string authority_file, proxy_host, proxy_user, proxy_password;
+  int proxy_port = 0;
+};
+
+struct Outgoing {
+  std::string method, target;
+  http::Pairs headers;  // with names in lower case, here and in responses
+  std::string body;
+};
+
+/// The service could not be reached, or did not answer.
+class Unreachable : public Error {
+  using Error::Error;
+};
+
+class Line {
+ public:
+  Line(const Address& address, const LineSettings& settings);
+  ~Line();
+
+  /// The body comes unpacked. Throws Unreachable, or another Error if the response cannot be used.
+  http::Response exchange(const Outgoing& request);
+  /// Makes a running exchange fail. From any thread.
+  void interrupt();
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+  std::string origin_;
+};
+
+}  // namespace catena::client

@@ -1,0 +1,4 @@
+shared_module('connectivity-http-client',
+  'call.cpp', 'caller.cpp', 'cookie_jar.cpp', 'credentials.cpp', 'http_client.cpp', 'line.cpp',
+  dependencies: [http_dep, compression_dep, xxhash_dep, dependency('cpp-httplib'), dependency('openssl')],
+  kwargs: plugin_settings)

@@ -1,0 +1,278 @@
+#include "transports/kafka/consumer.hpp"
+
+#include "core/support/text.hpp"
+
+namespace catena::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t fullest_batch_bytes = size_t{256} << 10;
+constexpr int request_ms = 5000;
+
+std::span<rd_kafka_topic_partition_t> items(rd_kafka_topic_partition_list_t* list) {
+  return {list->elems, static_cast<size_t>(list->cnt)};
+}
+
+// Text if it can be, since keys and headers usually are.
+Value string_value(const void* data, size_t size, Arena& arena) {
+  if (!data) return {};
+  const std::string_view bytes = arena.copy({static_cast<const char*>(data), size});
+  return {is_utf8(bytes) ? Kind::text : Kind::bytes, bytes};
+}
+
+Value headers_of(const rd_kafka_message_t& record, Arena& arena) {
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&record, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return Value::map({});
+  const auto fields = arena.allocate<Field>(rd_kafka_header_cnt(headers));
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const char* name = nullptr;
+    const void* value = nullptr;
+    size_t size = 0;
+    rd_kafka_header_get_all(headers, i, &name, &value, &size);
+    fields[i] = {arena.copy(std::string_view(name, utf8_prefix(name))), string_value(value, size, arena)};
+  }
+  return Value::map(fields);
+}
+
+}  // namespace
+
+Consumer::Consumer(Context context, Settings settings)
+    : Client(context), settings_(std::move(settings)), signature_(fmt::format("catena-{:016x}", context.identity())) {
+  // A static member takes its partitions straight back after a crash, without waiting for its old session to end.
+  if (context.durable()) settings_.set_default("group.instance.id", signature_);
+  for (const Value& each : context.subscriptions()) {
+    const std::string topic(each["name"].text());
+    subscriptions_.push_back(
+        {topic, each["channel"], topic.starts_with('^') ? std::make_unique<RE2>(topic, RE2::Quiet) : nullptr});
+  }
+  if (!context.position().is_null()) positions_ = Decoder(context.position().text()).read<Positions>();
+  if (const std::string group = settings_.get("group.id"); positions_.group != group) positions_ = {group, {}};
+  Encoder{submitted_}(positions_);
+  safe_ = submitted_.view();
+  connect();
+}
+
+Consumer::~Consumer() {
+  stop_reading();
+  close();
+}
+
+void Consumer::connect() {
+  Configuration configuration = settings_.build();
+  rd_kafka_conf_set_rebalance_cb(configuration.get(), [](rd_kafka_t*, rd_kafka_resp_err_t event,
+                                                         rd_kafka_topic_partition_list_t* partitions, void* self) {
+    static_cast<Consumer*>(static_cast<Client*>(self))->rebalance(event, partitions);
+  });
+  rd_kafka_conf_set_offset_commit_cb(
+      configuration.get(), [](rd_kafka_t*, rd_kafka_resp_err_t error, rd_kafka_topic_partition_list_t*, void* self) {
+        if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
+          static_cast<Consumer*>(static_cast<Client*>(self))->committed_.clear();  // so it is tried again
+      });
+  open(RD_KAFKA_CONSUMER, std::move(configuration));
+  rd_kafka_poll_set_consumer(handle());
+  last_topic_ = {};
+  is_paused_ = false;
+}
+
+void Consumer::start() {
+  thread_ = std::thread([this] {
+    try {
+      for (run(); !stop_.wait_for(5s); run()) connect();
+    } catch (...) {
+      context_.abort(current_error());
+    }
+  });
+}
+
+// Returns when it is time to stop, or the handle is broken.
+void Consumer::run() {
+  const List topics = new_list();
+  for (const Subscription& each : subscriptions_)
+    rd_kafka_topic_partition_list_add(topics.get(), each.topic.c_str(), RD_KAFKA_PARTITION_UA);
+  if (const rd_kafka_resp_err_t error = rd_kafka_subscribe(handle(), topics.get()))
+    throw Error("cannot subscribe: {}", rd_kafka_err2str(error));
+  for (auto next_commit = Clock::now(); !stop_.is_raised() && !is_broken();) {
+    // A member that stops polling is put out of its group, so a full chain pauses the partitions instead.
+    if (batch_ && context_.has_room()) submit();
+    set_paused(static_cast<bool>(batch_));
+    read_batch();
+    if (Clock::now() < next_commit) continue;
+    commit(0);
+    look_for_recovery();
+    next_commit = Clock::now() + 250ms;
+  }
+  submit();
+}
+
+void Consumer::read_batch() {
+  const size_t limit = context_.batch_limit();
+  for (int wait_ms = is_paused_ ? 10 : 100; rd_kafka_message_t* const raw = rd_kafka_consumer_poll(handle(), wait_ms);
+       wait_ms = 0) {
+    const std::unique_ptr<rd_kafka_message_t, void (*)(rd_kafka_message_t*)> record(raw, rd_kafka_message_destroy);
+    record->err == RD_KAFKA_RESP_ERR_NO_ERROR ? take(*record) : report(record->err, rd_kafka_message_errstr(raw));
+    if (batch_ && (batch_.size() >= limit || batch_bytes_ >= fullest_batch_bytes)) break;
+  }
+}
+
+// Pausing throws away what has been fetched, so a short hold-up is just waited out.
+void Consumer::set_paused(bool is_paused) {
+  for (int tries = 0; is_paused && !is_paused_ && tries < 500; ++tries) {
+    if (stop_.wait_for(2ms) || context_.has_room()) return submit();
+  }
+  rd_kafka_topic_partition_list_t* raw = nullptr;
+  if (is_paused == std::exchange(is_paused_, is_paused) ||
+      rd_kafka_assignment(handle(), &raw) != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return;
+  const List assigned(raw, rd_kafka_topic_partition_list_destroy);
+  (is_paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(handle(), raw);
+}
+
+const Consumer::Topic& Consumer::topic_of(const rd_kafka_message_t& record) {
+  if (last_topic_.handle == record.rkt) return last_topic_;
+  auto& [name, positions] = *positions_.topics.try_emplace(rd_kafka_topic_name(record.rkt)).first;
+  last_topic_ = {record.rkt, name, &positions, {}};
+  for (const Subscription& each : subscriptions_) {
+    const bool matches = each.pattern ? RE2::PartialMatch(name, *each.pattern) : each.topic == name;
+    if (matches && std::ranges::count(last_topic_.channels, each.channel) == 0)
+      last_topic_.channels.push_back(each.channel);
+  }
+  if (last_topic_.channels.empty())
+    last_topic_.channels.emplace_back();  // the two regex dialects disagree: the host will say so
+  return last_topic_;
+}
+
+void Consumer::take(const rd_kafka_message_t& record) {
+  if (trouble_.is_ongoing()) trouble_.mend("reading from Kafka again");
+  if (!batch_) batch_ = context_.new_batch();
+  Arena& arena = batch_.arena();
+  const Topic& topic = topic_of(record);
+  PartitionPosition& position = (*topic.positions)[record.partition];
+  position.next_offset = record.offset + 1;
+  position.timestamp = rd_kafka_message_timestamp(&record, nullptr);
+  if (position.cluster != cluster_) position.cluster = cluster_;
+  const Value kafka = arena.map({{"key", string_value(record.key, record.key_len, arena)},
+                                 {"topic", topic.name},
+                                 {"partition", record.partition},
+                                 {"offset", record.offset},
+                                 {"timestamp", position.timestamp},
+                                 {"headers", headers_of(record, arena)}});
+  const Value payload =
+      record.payload ? Value::bytes(arena.copy({static_cast<const char*>(record.payload), record.len})) : Value();
+  for (const Value& channel : topic.channels)
+    batch_.add({payload, arena.map({{"kafka", kafka}, {"sag.channel", channel}})});
+  batch_bytes_ += record.len;
+}
+
+void Consumer::submit() {
+  if (!batch_) return;
+  submitted_.clear();
+  Encoder{submitted_}(positions_);
+  batch_bytes_ = 0;
+  context_.submit(std::move(batch_), Value::bytes(submitted_.view()));
+}
+
+void Consumer::rebalance(rd_kafka_resp_err_t event, rd_kafka_topic_partition_list_t* partitions) {
+  last_topic_ = {};
+  if (event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+    choose_offsets(partitions);
+    rd_kafka_assign(handle(), partitions);
+    (is_paused_ ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(handle(), partitions);
+    context_.log(CATENA_INFO, "reading {} in the group '{}'", plural(partitions->cnt, "partition"), positions_.group);
+    return;
+  }
+  // Whoever gets these partitions next starts from what is committed now.
+  submit();
+  std::unique_lock lock(mutex_);
+  became_safe_.wait_for(lock, stop_.is_raised() ? 0s : 3s, [&] { return safe_ == submitted_.view(); });
+  lock.unlock();
+  commit(2000);
+  rd_kafka_assign(handle(), nullptr);
+}
+
+// Our own position is exact, so it beats the group's, unless another member has since read further.
+void Consumer::choose_offsets(rd_kafka_topic_partition_list_t* partitions) {
+  const auto persist = [&](auto ask) {
+    while (!ask() && !stop_.wait_for(100ms)) continue;
+  };
+  persist([&] {
+    char* const id = rd_kafka_clusterid(handle(), request_ms);
+    cluster_ = id ? id : "";
+    rd_kafka_mem_free(handle(), id);
+    return id != nullptr;
+  });
+  persist([&] { return rd_kafka_committed(handle(), partitions, request_ms) == RD_KAFKA_RESP_ERR_NO_ERROR; });
+  for (rd_kafka_topic_partition_t& partition : items(partitions)) {
+    const PartitionPosition& saved = positions_.topics[partition.topic][partition.partition];
+    if (saved.next_offset < 0) continue;
+    if (saved.cluster == cluster_) {
+      const bool is_ours =
+          std::string_view(static_cast<const char*>(partition.metadata), partition.metadata_size) == signature_;
+      partition.offset = is_ours ? saved.next_offset : std::max(partition.offset, saved.next_offset);
+      continue;
+    }
+    const List query = new_list();
+    rd_kafka_topic_partition_t& found =
+        *rd_kafka_topic_partition_list_add(query.get(), partition.topic, partition.partition);
+    persist([&] {
+      found.offset = std::max<int64_t>(saved.timestamp, 0);
+      return rd_kafka_offsets_for_times(handle(), query.get(), request_ms) == RD_KAFKA_RESP_ERR_NO_ERROR &&
+             found.err == RD_KAFKA_RESP_ERR_NO_ERROR;
+    });
+    partition.offset = found.offset;
+    context_.log(CATENA_INFO, "this is another cluster, so {} [{}] resumes by the time of its last record",
+                 partition.topic, partition.partition);
+  }
+}
+
+void Consumer::note_safe(std::string_view position) {
+  const std::lock_guard lock(mutex_);
+  safe_ = position;
+  became_safe_.notify_one();
+}
+
+void Consumer::commit(int wait_ms) {
+  std::unique_lock lock(mutex_);
+  const std::string safe = safe_;
+  lock.unlock();
+  rd_kafka_topic_partition_list_t* raw = nullptr;
+  if ((safe == committed_ && wait_ms == 0) || rd_kafka_assignment(handle(), &raw) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const List assigned(raw, rd_kafka_topic_partition_list_destroy), offsets = new_list();
+  auto positions = Decoder(safe).read<Positions>();
+  for (const rd_kafka_topic_partition_t& partition : items(raw)) {
+    const PartitionPosition& position = positions.topics[partition.topic][partition.partition];
+    // A position from before the partition was another member's would move the group back.
+    if (position.next_offset < std::max<int64_t>(partition.offset, 0) || position.cluster != cluster_) continue;
+    rd_kafka_topic_partition_t& offset =
+        *rd_kafka_topic_partition_list_add(offsets.get(), partition.topic, partition.partition);
+    offset.offset = position.next_offset;
+    offset.metadata_size = signature_.size();
+    offset.metadata =
+        std::memcpy(rd_kafka_mem_malloc(handle(), signature_.size()), signature_.data(), signature_.size());
+  }
+  if (offsets->cnt == 0) return;
+  committed_ = safe;
+  if (wait_ms == 0) return void(rd_kafka_commit(handle(), offsets.get(), 1));
+  const std::unique_ptr<rd_kafka_queue_t, void (*)(rd_kafka_queue_t*)> reply(rd_kafka_queue_new(handle()),
+                                                                             rd_kafka_queue_destroy);
+  rd_kafka_commit_queue(handle(), offsets.get(), reply.get(), nullptr, nullptr);
+  rd_kafka_event_destroy(rd_kafka_queue_poll(reply.get(), wait_ms));
+}
+
+void Consumer::stop_reading() {
+  stop_.raise();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Consumer::finish() {
+  stop_reading();
+  const std::unique_ptr<rd_kafka_queue_t, void (*)(rd_kafka_queue_t*)> queue(rd_kafka_queue_new(handle()),
+                                                                             rd_kafka_queue_destroy);
+  rd_kafka_error_destroy(rd_kafka_consumer_close_queue(handle(), queue.get()));  // which revokes, and so commits
+  for (const auto deadline = Clock::now() + 3s; rd_kafka_consumer_closed(handle()) == 0 && Clock::now() < deadline;) {
+    rd_kafka_queue_poll_callback(queue.get(), 10);
+  }
+}
+
+}  // namespace catena::kafka

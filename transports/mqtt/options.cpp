@@ -1,0 +1,52 @@
+#include "transports/mqtt/options.hpp"
+
+#include <unistd.h>
+
+#include "core/support/option_tree.hpp"
+#include "transports/mqtt/topic_filter.hpp"
+
+namespace catena::broker {
+
+void Options::check() {
+  if (url.find('@') != std::string::npos)
+    throw Error("put the user name and password under 'authentication', and not in 'brokerURL'");
+  if (url.find("://") == std::string::npos) url = "tcp://" + url;
+  const std::string scheme = url.substr(0, url.find(':'));
+  if (scheme != "tcp" && scheme != "mqtt" && scheme != "ws" && !uses_tls())
+    throw Error("'brokerURL' must start with tcp://, ssl://, ws:// or wss://");
+  check_texts(authentication, "authentication",
+              {"username", "password", "certificateFile", "privateKeyFile", "certificatePassword"});
+  check_texts(will, "lastWill", {"topic", "payload", "retain"});
+  if (!will.is_null()) check_topic(text_in(will, "topic"));
+  for (const std::string& path :
+       {authority_file, text_in(authentication, "certificateFile"), text_in(authentication, "privateKeyFile")}) {
+    if (!path.empty() && !uses_tls()) throw Error("{} is for TLS, but 'brokerURL' does not start with ssl://", path);
+    if (!path.empty() && ::access(path.c_str(), R_OK) != 0) throw Error("cannot read {}", path);
+  }
+}
+
+mqtt::connect_options Options::to_paho(const mqtt::ssl_options::error_handler& on_tls_error) const {
+  mqtt::connect_options paho;
+  paho.set_mqtt_version(is_version_5() ? MQTTVERSION_5 : MQTTVERSION_3_1_1);
+  is_version_5() ? paho.set_clean_start(is_clean) : paho.set_clean_session(is_clean);
+  if (is_version_5() && !is_clean) paho.set_properties({{mqtt::property::SESSION_EXPIRY_INTERVAL, session_seconds}});
+  paho.set_keep_alive_interval(keep_alive_seconds);
+  paho.set_connect_timeout(10);
+  if (const std::string name = text_in(authentication, "username"); !name.empty()) paho.set_user_name(name);
+  if (const std::string password = text_in(authentication, "password"); !password.empty()) paho.set_password(password);
+  if (!will.is_null())
+    paho.set_will({text_in(will, "topic"), text_in(will, "payload"), 1, text_in(will, "retain") == "true"});
+  if (!uses_tls()) return paho;
+  mqtt::ssl_options tls;
+  tls.set_trust_store(authority_file);
+  tls.set_key_store(text_in(authentication, "certificateFile"));
+  tls.set_private_key(text_in(authentication, "privateKeyFile"));
+  tls.set_private_key_password(text_in(authentication, "certificatePassword"));
+  tls.set_enable_server_cert_auth(!trusts_anyone);
+  tls.set_verify(!trusts_anyone);  // the host name, which Paho does not check unless told to
+  tls.set_error_handler(on_tls_error);
+  paho.set_ssl(tls);
+  return paho;
+}
+
+}  // namespace catena::broker

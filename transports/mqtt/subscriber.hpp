@@ -1,0 +1,54 @@
+// The receiving half of a connection. Paho acknowledges a message as its callback returns, and a broker drops
+// messages for a client that lags, so each goes straight to its chain's spool and nothing here ever waits.
+#pragma once
+
+#include <mqtt/async_client.h>
+
+#include <unordered_map>
+
+#include <catena/plugin.hpp>
+
+namespace catena::broker {
+
+class Subscriber {
+ public:
+  explicit Subscriber(Context manager) : manager_(manager), strays_(manager.status("unmatchedMessages")) {}
+
+  void add(Context chain, int qos);
+  bool is_empty() const { return subscriptions_.empty(); }
+  /// Throws if the broker refuses one, or `await` gives up.
+  void subscribe(mqtt::async_client& client, const mqtt::connect_response& welcome,
+                 const std::function<void(mqtt::token&)>& await);
+
+  /// On Paho's thread.
+  void receive(const mqtt::message& message);
+  /// A spool is so full that the broker had better keep the messages.
+  bool is_full();
+  /// MQTT 3.1.1 cannot ask not to hear its own messages, so it notes each one that will come back.
+  void expect_echo(std::string_view topic, std::string_view payload);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Subscription {
+    std::string filter;
+    Value channel;
+    Context chain;
+    int qos;
+    int32_t id;  // the same in every run, since the broker keeps it with the session
+  };
+
+  bool is_echo(std::string_view topic, std::string_view payload);
+  void spool(const Subscription& subscription, const mqtt::message& message);
+
+  Context manager_;
+  StatusValue strays_;
+  std::vector<Subscription> subscriptions_;
+  bool has_subscribed_ = false;
+  std::atomic<bool> may_be_full_ = false;
+
+  std::mutex echo_mutex_;
+  std::unordered_multimap<uint64_t, Clock::time_point> echoes_;
+  Clock::time_point next_purge_;
+};
+
+}  // namespace catena::broker

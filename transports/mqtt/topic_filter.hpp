@@ -1,0 +1,50 @@
+// The rules for MQTT topics and filters (MQTT 5, section 4.7).
+#pragma once
+
+#include <catena/value.hpp>
+
+#include "core/support/text.hpp"
+
+namespace catena::broker {
+
+inline bool is_shared(std::string_view filter) { return filter.starts_with("$share/"); }
+
+// A broker may drop the connection over a control character.
+inline bool is_sendable(std::string_view name) {
+  return !name.empty() && name.size() <= 65535 && is_utf8(name) &&
+         std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == 0x7F; });
+}
+
+inline void check_topic(std::string_view topic) {
+  if (!is_sendable(topic) || topic.find_first_of("+#") != std::string_view::npos)
+    throw Error("{} cannot be published to", quote(topic));
+}
+
+inline void check_filter(std::string_view filter) {
+  const std::vector<std::string_view> levels = split(filter, '/');
+  const auto is_sound = [&](const std::string_view& level) {
+    return level == "+" || (level == "#" && &level == &levels.back()) ||
+           level.find_first_of("+#") == std::string_view::npos;
+  };
+  if (!is_sendable(filter) || !std::ranges::all_of(levels, is_sound) || (is_shared(filter) && levels.size() < 3)) {
+    throw Error("{} is not a topic filter: + and # each stand for a whole level, and # comes last", quote(filter));
+  }
+}
+
+inline bool matches(std::string_view filter, std::string_view topic) {
+  constexpr size_t npos = std::string_view::npos;
+  if (is_shared(filter)) filter.remove_prefix(filter.find('/', std::string_view("$share/").size()) + 1);
+  if (topic.starts_with('$') && !filter.starts_with('$')) return false;
+  while (filter != "#") {
+    const size_t filter_end = filter.find('/'), topic_end = topic.find('/');
+    const std::string_view level = filter.substr(0, filter_end);
+    if (level != "+" && level != topic.substr(0, topic_end)) return false;
+    if (filter_end == npos) return topic_end == npos;
+    filter.remove_prefix(filter_end + 1);
+    if (topic_end == npos) return filter == "#";
+    topic.remove_prefix(topic_end + 1);
+  }
+  return true;
+}
+
+}  // namespace catena::broker
