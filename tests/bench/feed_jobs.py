@@ -58,7 +58,8 @@ def kafka_job(folder: Path) -> None:
         for topic in "trades", target:
             wait_until(lambda: "partition 2, leader 1" in kcat("-L", "-t", topic))
         if size_of("trades") == 0:
-            kcat("-P", "-t", "trades", "-K|", text="".join(f"{i % 997}|{line}\n" for i, line in enumerate(trades(count))))
+            keyed = (f"{i % 997}|{line}\n" for i, line in enumerate(trades(count)))
+            kcat("-P", "-t", "trades", "-K|", text="".join(keyed))
         with Process(command, folder):
             wait_until(lambda: size_of(target) >= count, pause=0.5)
         first = kcat("-C", "-t", target, "-p0", "-c1", "-f%T ")

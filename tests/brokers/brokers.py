@@ -1,4 +1,4 @@
-"""Real brokers on loopback. `brokers.py mqtt|kafka PORT [COMMAND...]` runs an empty one until it or the command ends."""
+"""Real brokers on loopback. `brokers.py mqtt|kafka PORT [COMMAND...]` runs an empty one until the command ends."""
 import contextlib
 import getpass
 import os

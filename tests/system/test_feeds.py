@@ -88,7 +88,7 @@ def test_input_goes_on_after_its_broker_restarts(work, feed, kind):
 @pytest.mark.soak
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_stalled_output_holds_up_no_other_and_fills_no_memory(work, feed, kind):
-    source, target, other, numbers = feed("http"), feed(kind), feed("http"), range(120_000)
+    source, target, other, numbers = feed("http"), feed(kind), feed("http"), range(122_000)
     connect(work, source, target, "from In insert into Out; from In insert into Other;")
     document = json.loads((work.path / "chains.yaml").read_text())
     document["startChains"]["other"] = [{"apama.eventMap": {"subscribeChannels": "Other"}},
@@ -96,9 +96,11 @@ def test_a_stalled_output_holds_up_no_other_and_fills_no_memory(work, feed, kind
                                         other.broker.element()]
     work.write("chains.yaml", json.dumps(document))
     server, sizes = launch(work, source), []
+    source.send(numbers[:2000])
+    await_arrivals(target, numbers[:2000])
     target.broker.signal(signal.SIGSTOP)
     try:
-        for start in range(0, len(numbers), 2000):
+        for start in range(2000, len(numbers), 2000):
             source.send(numbers[start:start + 2000])
             time.sleep(1)  # the length of the stall is what is tested
             sizes.append(int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * 4096)
@@ -106,6 +108,23 @@ def test_a_stalled_output_holds_up_no_other_and_fills_no_memory(work, feed, kind
     finally:
         target.broker.signal(signal.SIGCONT)
     assert sizes[-1] - sizes[10] < 32 << 20
+    await_arrivals(target, numbers)
+    server.stop()
+    assert server.log.count(" error  ") == len(MENDED.findall(server.log)) == 1, server.log
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", ["kafka", "mqtt"])
+def test_input_goes_on_after_its_broker_has_stalled(work, feed, kind):
+    source, target, numbers = feed(kind), feed("http"), range(100_000)
+    connect(work, source, target)
+    server = launch(work, source)
+    source.send(numbers[:50_000])
+    wait_until(target.received)
+    source.broker.signal(signal.SIGSTOP)
+    time.sleep(60)  # the length of the stall is what is tested
+    source.broker.signal(signal.SIGCONT)
+    source.send(numbers[50_000:])
     await_arrivals(target, numbers)
     server.stop()
     assert server.log.count(" error  ") == len(MENDED.findall(server.log)) == 1, server.log

@@ -99,8 +99,9 @@ def test_an_oauth2_token_is_fetched_and_renewed(work, service):
         tokens.append(f"t{len(tokens) + 1}")
         return 200, json.dumps({"access_token": tokens[-1], "expires_in": 3600}).encode()
     service.answer = answer
-    call(work, service, count=3, authentication={"authenticationType": "OAUTH2", "clientId": "me", "clientSecret": "a b",
-                                                 "tokenUrl": f"http://127.0.0.1:{service.port}/token"})
+    call(work, service, count=3, authentication={
+        "authenticationType": "OAUTH2", "clientId": "me", "clientSecret": "a b",
+        "tokenUrl": f"http://127.0.0.1:{service.port}/token"})
     assert tokens == ["t1", "t2"]
 
 

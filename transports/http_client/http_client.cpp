@@ -97,6 +97,8 @@ class HTTPClient {
 
   bool flush() {
     std::unique_lock lock(mutex_);
+    if (!running_.empty() && !service_->trouble.is_ongoing() && Clock::now() - running_[0]->started > 20s)
+      service_->trouble.report("silence", service_->address.origin() + " has not answered for 20 s; still waiting");
     return idle_.wait_for(lock, 50ms, [&] { return queue_.empty() && running_.empty(); });
   }
 
@@ -114,12 +116,14 @@ class HTTPClient {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
   struct Job {
     Batch owner;
     Message message;
     client::Outgoing request;
     std::string_view key;
     bool runs_alone;
+    Clock::time_point started = {};
   };
 
   client::LineSettings line_settings() const {
@@ -160,6 +164,7 @@ class HTTPClient {
       changed_.wait(lock, [&] { return service_->stop.is_raised() || next_job() != queue_.end(); });
       if (service_->stop.is_raised()) break;
       const auto found = next_job();
+      found->started = Clock::now();
       const Job job = std::move(*found);
       queue_.erase(found);
       running_.push_back(&job);

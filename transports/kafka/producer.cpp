@@ -49,6 +49,7 @@ void Producer::connect() {
   rd_kafka_conf_set_dr_msg_cb(configuration.get(), [](rd_kafka_t*, const rd_kafka_message_t* record, void* self) {
     static_cast<Producer*>(static_cast<Client*>(self))->on_report(*record);
   });
+  topic_handle_.reset();
   open(RD_KAFKA_PRODUCER, std::move(configuration));
 }
 
@@ -74,9 +75,11 @@ void Producer::produce_waiting() {
 }
 
 rd_kafka_resp_err_t Producer::produce(const Message& message) {
-  if (const std::string_view topic = chain_.topic_for(message, "kafka"); topic != topic_ || topic.empty()) {
+  if (const std::string_view topic = chain_.topic_for(message, "kafka"); !topic_handle_ || topic != topic_) {
     check_topic(topic);
     topic_ = topic;
+    topic_handle_.reset(rd_kafka_topic_new(handle(), topic_.c_str(), nullptr));
+    if (!topic_handle_) return rd_kafka_last_error();
   }
   Arena& arena = held_.back().arena();
   const Value kafka = message.metadata["kafka"], timestamp = kafka["timestamp"], headers = kafka["headers"];
@@ -92,7 +95,7 @@ rd_kafka_resp_err_t Producer::produce(const Message& message) {
                         static_cast<ssize_t>(bytes.size()));
   }
   const rd_kafka_resp_err_t error = rd_kafka_producev(
-      handle(), RD_KAFKA_V_TOPIC(topic_.c_str()), RD_KAFKA_V_KEY(key.data(), key.size()),
+      handle(), RD_KAFKA_V_RKT(topic_handle_.get()), RD_KAFKA_V_KEY(key.data(), key.size()),
       RD_KAFKA_V_VALUE(const_cast<char*>(value.data()), value.size()),
       RD_KAFKA_V_TIMESTAMP(timestamp.is(Kind::integer) ? std::max<int64_t>(timestamp.integer(), 0) : 0),
       RD_KAFKA_V_HEADERS(list.get()), RD_KAFKA_V_OPAQUE(const_cast<Message*>(&message)), RD_KAFKA_V_END);

@@ -12,7 +12,10 @@ namespace catena::kafka {
 class Producer : Client {
  public:
   Producer(const TopicChain& chain, Settings settings);
-  ~Producer() { close(); }
+  ~Producer() {
+    topic_handle_.reset();
+    close();
+  }
 
   void send(Batch& batch);
   /// Whether every message has arrived or become a dead letter. Throws an Error if they must all be sent again.
@@ -35,6 +38,7 @@ class Producer : Client {
   std::string failure_;
   std::string topic_;
   std::optional<std::chrono::steady_clock::time_point> stalled_since_;
+  std::unique_ptr<rd_kafka_topic_t, void (*)(rd_kafka_topic_t*)> topic_handle_{nullptr, rd_kafka_topic_destroy};
 };
 
 }  // namespace catena::kafka

@@ -71,6 +71,9 @@ Settings Settings::for_consumer() {
                    {"enable.auto.commit", "false"},
                    {"enable.auto.offset.store", "false"},
                    {"check.crcs", "true"},
+                   // Once its queue is full, librdkafka stops fetching for up to a second.
+                   {"queued.min.messages", "1000000"},
+                   {"queued.max.messages.kbytes", "131072"},
                    {"session.timeout.ms", "10000"},
                    {"topic.metadata.refresh.interval.ms", "3000"}});  // how soon a new topic is read
 }
@@ -80,7 +83,7 @@ Settings Settings::for_producer() {
                    {"partitioner", "murmur2_random"},
                    {"message.timeout.ms", "0"},
                    {"queue.buffering.max.messages", "10000000"},  // the host bounds what is unflushed
-                   {"batch.size", "65536"}});                     // so that a record that is too large fails alone
+                   {"batch.size", "262144"}});                    // so that a record that is too large fails alone
 }
 
 void Settings::add(Value properties, std::string_view owner, Context context) {
