@@ -166,18 +166,32 @@ def test_a_bad_record_is_kept_and_can_be_retried(work, feed):
 
 
 @pytest.mark.parametrize("kind", ["kafka", "mqtt"])
-def test_a_message_too_large_for_the_broker_stops_nothing(work, feed, kind):
+def test_a_message_too_large_for_the_broker_stops_nothing_and_can_be_retried(work, feed, kind):
     source, target = feed("http"), feed(kind)
-    connect(work, source, target, "from In select ifThenElse(n == 9, '%s', key) as key, n insert into Out;"
+    connect(work, source, target, "from In select ifThenElse(n == 2, '%s', key) as key, n insert into Out;"
             % ("x" * 1_500_000))
-    if kind == "mqtt":
-        settings = target.broker.folder / "mosquitto.conf"
-        settings.write_text(settings.read_text() + "max_packet_size 100000\n")
+
+    def limit_packets(size):
+        with (target.broker.folder / "mosquitto.conf").open("a") as settings:
+            settings.write(f"max_packet_size {size}\n")
         target.broker.stop()
         target.broker.start()
+    if kind == "mqtt":
+        limit_packets(100_000)
     server = launch(work, source)
-    source.send([0, 9, 1])
+    source.send([0, 2, 1])
     await_arrivals(target, range(2))
-    server.stop()
-    [letter] = work.dead_letters()
+    [letter] = wait_until(work.dead_letters)
     assert re.search("too large|over the broker's limit", letter["cause"])
+
+    if kind == "mqtt":
+        limit_packets(9_000_000)
+    else:
+        text = (work.path / "chains.yaml").read_text()
+        work.write("chains.yaml", text.replace('"bootstrap.servers"', (
+            '"producerConfig": {"max.request.size": 9000000, "compression.type": "zstd"}, "bootstrap.servers"')))
+        assert server.reload()
+    work.catena("dead-letters", "retry")
+    await_arrivals(target, range(3))
+    server.stop()
+    assert not work.dead_letters()

@@ -223,3 +223,16 @@ def test_connections_outlive_a_reload_that_changes_their_manager(work):
     assert client.post({"n": 3}, "/b")[0] == 202
     server.stop()
     assert work.column("n") == [1, 2, 3]
+
+
+def test_a_full_engine_holds_senders_back_and_then_says_when_to_retry(work, service):
+    service.awake.clear()
+    work.configure("define stream In (text string); from In insert into Out;", http_input(),
+                   out=[TO_SERVICE, "jsonCodec", service.element()])
+    server, body, taken = work.serve("--no-state"), json.dumps({"text": "x" * 500_000}), 0
+    while (response := fetch(work, "POST", "/", body)[0]).status == 202:
+        taken += 1
+    assert (response.status, response.getheader("Retry-After")) == (503, "1")
+    service.awake.set()
+    server.stop()
+    assert len(service.requests) == taken

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "core/support/binary.hpp"
 #include "core/support/compression.hpp"
 #include "core/support/http/metadata.hpp"
 #include "core/support/json.hpp"
@@ -138,7 +139,7 @@ Message to_message(const http::Response& response, const Message& asked, const O
   http.add("cookies", cookies.build());
   metadata.add("http", http.build());
   if (const Value id = asked.metadata["requestId"]; !id.is_null())
-    metadata.add("requestId", id.is_string() ? Value(arena.copy(id.text())) : id);
+    metadata.add("requestId", Decoder(encode(id, arena)).value(arena));  // a deep copy
   const Value hops = asked.metadata["sag.hops"];
   metadata.add("sag.hops", hops.is(Kind::integer) ? hops.integer() + 1 : 1);
   http::add_content_type(http::value_in(response.headers, "content-type"), metadata, arena);

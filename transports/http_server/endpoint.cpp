@@ -88,7 +88,7 @@ void HttpEndpoint::add(http::Ticket ticket, const http::Request& request, int64_
   group.tags.push_back(answers_itself_ ? ticket : request_id);
   if (!answers_itself_)
     answers_.await(request_id, ticket, Clock::now() + milliseconds(answer_milliseconds_), accepts_gzip(request));
-  const size_t bytes = message.payload.is_string() ? message.payload.text().size() : body_limit_;
+  const size_t bytes = message.payload.is_string() ? message.payload.text().size() : request.body.size();
   group.bytes += bytes;
   waiting_bytes_ += bytes;
 }

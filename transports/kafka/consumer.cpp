@@ -180,8 +180,12 @@ void Consumer::rebalance(rd_kafka_resp_err_t event, rd_kafka_topic_partition_lis
     rd_kafka_assign(handle(), partitions);
     (is_paused_ ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(handle(), partitions);
     context_.log(CATENA_INFO, "reading {} in the group '{}'", plural(partitions->cnt, "partition"), positions_.group);
+    trouble_.mend("reading from Kafka again");
     return;
   }
+  // The only sign of a broker that holds its connections open and answers nothing.
+  if (rd_kafka_assignment_lost(handle()) != 0 && !trouble_.is_ongoing())
+    trouble_.report("lost", "Kafka has stopped answering this member of the group; still trying");
   // Whoever gets these partitions next starts from what is committed now.
   submit();
   std::unique_lock lock(mutex_);
