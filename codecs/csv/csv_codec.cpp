@@ -63,10 +63,18 @@ class CSVCodec {
   }
 
  private:
+  static bool has_bare_return(std::string_view text) {
+    const size_t first = text.find('\r');
+    return first != std::string_view::npos && std::ranges::count(text.substr(0, first), '"') % 2 == 0;
+  }
+
   char fixed_delimiter() const { return delimiter_.empty() ? ',' : delimiter_[0]; }
 
   void read(const Message& message, Batch& batch) {
     std::string_view rest = message.payload.text();
+    // Such a file is one long line, which would pass for a header with no rows.
+    if (rest.find('\n') == std::string_view::npos && has_bare_return(trim(rest)))
+      throw Error("its rows end with a carriage return alone; save it with LF or CRLF");
     const Value file = message.metadata["file"];
     const bool is_one_row = file["header"].is_string();
     if (is_one_row && has_header_ && file["line"] == file["headerLine"]) return;
