@@ -16,6 +16,12 @@ KINDS = ["kafka", "mqtt", "http"]
 MENDED = re.compile(r" info .* again")
 
 
+def add_kafka_settings(work, **settings):
+    document = json.loads((work.path / "chains.yaml").read_text())
+    document["dynamicChainManagers"].get("cluster", {}).get("managerConfig", {}).update(settings)
+    work.write("chains.yaml", json.dumps(document))
+
+
 @pytest.fixture
 def feed(request, work):
     services = []
@@ -135,6 +141,7 @@ def test_kills_lose_no_input(work, feed, kind):
     source, target, numbers, dice = feed(kind), feed("http"), range(60_000), random.Random(4)
     connect(work, source, target, "from In select convert(count(), 'string') as key, n insert into Out;",
             checkpointIntervalSecs=0.05)
+    add_kafka_settings(work, consumerConfig={"session.timeout.ms": 2000, "heartbeat.interval.ms": 300})
     server = launch(work, source)
     for start in range(0, len(numbers), 20_000):
         sender = threading.Thread(target=source.send, args=(numbers[start:start + 20_000],))
@@ -148,6 +155,28 @@ def test_kills_lose_no_input(work, feed, kind):
     server.stop()
     counts = {int(each["key"]) for each in events}
     assert max(counts) == len(numbers) if kind == "kafka" else max(counts) >= len(numbers)
+
+
+def test_kafka_input_is_exact_through_stops_and_added_topics_under_load(work, feed):
+    source, added, target, numbers = feed("kafka"), feed("kafka"), feed("http"), range(3100)
+    connect(work, source, target)
+    added.prepare(True)
+    added.send(numbers[3000:])
+    sender = threading.Thread(target=lambda: [source.send(numbers[n:n + 20]) for n in range(0, 3000, 20)])
+    sender.start()
+    for goal in 200, 600, 1000:
+        server = work.launch()
+        server.await_log("reading 3 partitions")
+        wait_until(lambda: len(target.received()) >= goal)
+        server.stop()
+    server = work.launch()
+    server.await_log("reading 3 partitions")
+    work.write("app.siddhi", (work.path / "app.siddhi").read_text().replace("')", f"', '{added.channel}')", 1))
+    assert server.reload()
+    sender.join()
+    wait_until(lambda: len(target.received()) >= len(numbers))
+    server.stop()
+    assert sorted(each["n"] for each in target.received()) == list(numbers)
 
 
 def test_a_bad_record_is_kept_and_can_be_retried(work, feed):
@@ -187,9 +216,7 @@ def test_a_message_too_large_for_the_broker_stops_nothing_and_can_be_retried(wor
     if kind == "mqtt":
         limit_packets(9_000_000)
     else:
-        text = (work.path / "chains.yaml").read_text()
-        work.write("chains.yaml", text.replace('"bootstrap.servers"', (
-            '"producerConfig": {"max.request.size": 9000000, "compression.type": "zstd"}, "bootstrap.servers"')))
+        add_kafka_settings(work, producerConfig={"max.request.size": 9_000_000, "compression.type": "zstd"})
         assert server.reload()
     work.catena("dead-letters", "retry")
     await_arrivals(target, range(3))

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr int most_redirects = 10;
+// A lone failure is often just an expired token, or a kept-alive connection that the service had closed.
+constexpr int tries_before_a_report = 3;
 
 // These say nothing about the request itself.
 bool is_outage(int status) {
@@ -25,10 +27,11 @@ std::chrono::milliseconds wait_asked_for(const http::Response& response) {
 
 std::optional<http::Response> Caller::call(const Outgoing& request) {
   Backoff backoff;
+  int tries = 0;
   Clock::time_point give_up = Clock::time_point::max();
   for (std::chrono::milliseconds wait = 0ms;
        wait == 0ms ? !service_.stop.is_raised() : !service_.stop.wait_for(wait);) {
-    const bool is_first = wait == 0ms;
+    const bool is_worth_a_report = ++tries >= tries_before_a_report;
     wait = backoff.next();
     try {
       http::Response response = follow(request);
@@ -41,15 +44,14 @@ std::optional<http::Response> Caller::call(const Outgoing& request) {
         return response;
       }
       wait = std::max(wait, wait_asked_for(response));
-      if (is_first && status == 401) continue;  // a token may just have expired
+      if (!is_worth_a_report) continue;
       service_.trouble.report(
           status == 401 ? "credentials" : "status",
           fmt::format("{} answered {}{}; trying again until it is taken", service_.address.origin(), status,
                       status == 401 ? ", so the password or token is wrong or missing" : ""));
     } catch (const Unreachable& error) {
-      // A first failure is often just a kept-alive connection that the service had closed.
       const std::string_view cause = error.what();
-      if (!is_first && !service_.stop.is_raised())
+      if (is_worth_a_report && !service_.stop.is_raised())
         service_.trouble.report(cause.find("connection") == std::string_view::npos ? error.what() : "connection",
                                 fmt::format("{}; trying again", cause));
     }

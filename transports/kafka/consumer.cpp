@@ -40,8 +40,6 @@ Value headers_of(const rd_kafka_message_t& record, Arena& arena) {
 
 Consumer::Consumer(Context context, Settings settings)
     : Client(context), settings_(std::move(settings)), signature_(fmt::format("catena-{:016x}", context.identity())) {
-  // A static member takes its partitions straight back after a crash, without waiting for its old session to end.
-  if (context.durable()) settings_.set_default("group.instance.id", signature_);
   for (const Value& each : context.subscriptions()) {
     const std::string topic(each["name"].text());
     subscriptions_.push_back(
@@ -275,7 +273,8 @@ void Consumer::finish() {
                                                                              rd_kafka_queue_destroy);
   rd_kafka_error_destroy(rd_kafka_consumer_close_queue(handle(), queue.get()));  // which revokes, and so commits
   for (const auto deadline = Clock::now() + 3s; rd_kafka_consumer_closed(handle()) == 0 && Clock::now() < deadline;) {
-    rd_kafka_queue_poll_callback(queue.get(), 10);
+    // Records that were fetched come here too. They are past the committed offsets, so they will be read again.
+    if (rd_kafka_message_t* const record = rd_kafka_consume_queue(queue.get(), 10)) rd_kafka_message_destroy(record);
   }
 }
 

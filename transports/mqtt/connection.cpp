@@ -189,13 +189,17 @@ void Connection::report(const mqtt::exception& error) {
     trouble_.report(
         "login", fmt::format("{} says that Catena is not authorised; check the user name and password", options_.url));
   } else if (!tls_failure_.empty()) {
-    trouble_.report("tls", fmt::format("TLS to {} failed; check that the certificates are trusted: {}", options_.url,
-                                       tls_failure_));
+    trouble_.report(
+        "tls", fmt::format("TLS to {} failed; check that the certificates are trusted, and any certificatePassword: {}",
+                           options_.url, tls_failure_));
   } else if (code == 1 || code == mqtt::UNSUPPORTED_PROTOCOL_VERSION) {
     trouble_.report("version",
                     fmt::format("{} does not speak MQTT {}; see 'mqttVersion'", options_.url, options_.version));
   } else {
-    const char* hint = options_.uses_tls() ? ". If it is up, check that its certificate names this host" : "";
+    const char* hint =
+        options_.uses_tls()
+            ? ". If it is up, check that its certificate names this host, and whether it needs a client certificate"
+            : "";
     trouble_.report("down",
                     fmt::format("cannot connect to {}, and will keep trying: {}{}", options_.url, error.what(), hint));
   }
