@@ -140,7 +140,7 @@ int run(const RunOptions& options) {
   stop(service, supervisor);
 
   const size_t dead = runtime.dead_letters->count();
-  if (dead > 0) log::warn("{} in {}", plural(dead, "dead letter"), runtime.dead_letters->path());
+  if (dead > 0) log::warn("this run added {} to {}", plural(dead, "dead letter"), runtime.dead_letters->path());
   const int status = supervisor.has_failed() || (dead > 0 && is_over_files) ? 1 : 0;
   if (service.is_stuck()) std::_Exit(status);
   return status;

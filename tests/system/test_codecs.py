@@ -123,7 +123,7 @@ def test_json_codec_may_filter_on_content_type(work):
 def test_a_codec_that_throws_on_the_way_out_costs_one_event(work):
     work.configure(COPIER, source=file_input(), out=[OUTPUT[0], "Thrower", *OUTPUT[1:]])
     work.write("in.jsonl", numbered([12, 13, 14]))
-    assert "1 dead letter in dead-letters.jsonl" in work.run(status=1).stderr
+    assert "added 1 dead letter to dead-letters.jsonl" in work.run(status=1).stderr
     assert (work.column("n"), work.dead_letters()[0]["payload"]) == ([12, 14], {"n": 13})
 
 

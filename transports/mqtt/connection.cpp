@@ -62,7 +62,8 @@ void Connection::converse() {
 
   mqtt::create_options creation(options_.is_version_5() ? MQTTVERSION_5 : MQTTVERSION_3_1_1);
   creation.set_max_buffered_messages(2 * widest_window);
-  mqtt::async_client client(options.url, options.client_id, creation);
+  auto owner = std::make_unique<mqtt::async_client>(options.url, options.client_id, creation);
+  mqtt::async_client& client = *owner;
   client.set_connection_lost_handler([this](const std::string&) { hang_up("the connection was lost"); });
   client.set_message_callback(
       [this](const mqtt::const_message_ptr& message) noexcept { subscriber.receive(*message); });
@@ -70,9 +71,17 @@ void Connection::converse() {
     const std::lock_guard guard(mutex_);
     tls_failure_ = cause.substr(0, cause.find('\n'));
   });
-  const mqtt::token_ptr token = client.connect(request);
-  await(*token);
-  const mqtt::connect_response welcome = token->get_connect_response();
+  const auto await_welcome = [&](const mqtt::token_ptr& token) {
+    try {
+      await(*token);
+    } catch (...) {
+      owner.reset();
+      throw;
+    }
+    return token->get_connect_response();
+  };
+  // Paho reports TLS errors through connect()'s copy of the request, which lasts only as long as this statement.
+  const mqtt::connect_response welcome = await_welcome(client.connect(request));
   adopt_limits(welcome);
   if (receives) subscriber.subscribe(client, welcome, [this](mqtt::token& each) { await(each); });
   trouble_.is_ongoing() ? trouble_.mend("connected to " + options_.url + " again")
