@@ -1,6 +1,8 @@
 // gzip, deflate and zstd. Each function appends to `out`.
 #pragma once
 
+#include <optional>
+
 #include <catena/value.hpp>
 
 #include "core/support/buffer.hpp"
@@ -8,6 +10,13 @@
 namespace catena {
 
 enum class Compression { gzip, deflate, zstd };
+
+/// The format that an HTTP Content-Encoding, in lower case, names.
+inline std::optional<Compression> content_coding(std::string_view name) {
+  if (name == "gzip") return Compression::gzip;
+  if (name == "deflate") return Compression::deflate;
+  return {};
+}
 
 class TooLarge : public Error {
   using Error::Error;

@@ -45,13 +45,8 @@ std::string method_of(const Message& message, Arena& arena) {
   throw Error("{} is not an HTTP method", quote(to_text(written, arena)));
 }
 
-void set_header(Outgoing& request, const std::string& name, std::string value) {
-  std::erase_if(request.headers, [&](const auto& header) { return header.first == name; });
-  request.headers.emplace_back(name, std::move(value));
-}
-
 void fill_header(Outgoing& request, const std::string& name, std::string value) {
-  if (http::value_in(request.headers, name).empty()) set_header(request, name, std::move(value));
+  if (http::value_in(request.headers, name).empty()) request.set_header(name, std::move(value));
 }
 
 void write_form(const Message& message, Outgoing& request, Arena& arena) {
@@ -60,7 +55,7 @@ void write_form(const Message& message, Outgoing& request, Arena& arena) {
     fields.emplace_back(to_text(name, arena), value.is_string() ? value.text() : to_text(value, arena));
   request.body = url_encode(fields);
   if (!http::value_in(request.headers, "content-type").starts_with("multipart/form-data"))
-    return set_header(request, "content-type", "application/x-www-form-urlencoded");
+    return request.set_header("content-type", "application/x-www-form-urlencoded");
   // No content can hold a hash of itself.
   const XXH128_hash_t hash = XXH3_128bits(request.body.data(), request.body.size());
   const std::string boundary = fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
@@ -76,7 +71,7 @@ void write_form(const Message& message, Outgoing& request, Arena& arena) {
     request.body += fmt::format("\r\n\r\n{}\r\n", content);
   }
   request.body += fmt::format("--{}--\r\n", boundary);
-  set_header(request, "content-type", "multipart/form-data; boundary=" + boundary);
+  request.set_header("content-type", "multipart/form-data; boundary=" + boundary);
 }
 
 void write_body(const Message& message, Outgoing& request, Arena& arena) {
@@ -91,9 +86,10 @@ void write_body(const Message& message, Outgoing& request, Arena& arena) {
 void pack_body(Outgoing& request) {
   const std::string encoding = lower_case(http::value_in(request.headers, "content-encoding"));
   if (encoding.empty() || encoding == "identity") return;
-  if (encoding != "gzip" && encoding != "deflate") throw Error("content-encoding must be gzip, deflate or identity");
+  const auto format = content_coding(encoding);
+  if (!format) throw Error("content-encoding must be gzip, deflate or identity");
   Buffer packed;
-  compress(encoding == "gzip" ? Compression::gzip : Compression::deflate, request.body, packed);
+  compress(*format, request.body, packed);
   request.body = packed.view();
 }
 
@@ -111,7 +107,7 @@ Outgoing to_request(const Message& message, const CallSettings& settings, Arena&
       method_of(message, arena), target_of(message, settings.base_path, arena), http::headers_of(message, arena), {}};
   write_body(message, request, arena);
   if (const auto cookies = http::cookies_of(message, arena); !cookies.empty())
-    set_header(request, "cookie", fmt::format("{}", fmt::join(cookies, "; ")));
+    request.set_header("cookie", fmt::format("{}", fmt::join(cookies, "; ")));
   fill_header(request, "idempotency-key",
               fmt::format("{:016x}-{:x}-{:016x}", settings.identity, message.part,
                           XXH3_64bits(request.body.data(), request.body.size())));

@@ -72,10 +72,7 @@ http::Response Caller::follow(Outgoing request) {
 
 http::Response Caller::sign_and_send(Outgoing request) {
   const std::string authorization = service_.credentials.header();
-  if (!authorization.empty()) {
-    std::erase_if(request.headers, [](const auto& header) { return header.first == "authorization"; });
-    request.headers.emplace_back("authorization", authorization);
-  }
+  if (!authorization.empty()) request.set_header("authorization", authorization);
   service_.cookies.add_to(request);
   http::Response response = line_.exchange(request);
   if (service_.keeps_cookies) service_.cookies.take(response, request.target);

@@ -59,8 +59,7 @@ void CookieJar::add_to(Outgoing& request) {
     if (cookie.expiry > std::time(nullptr) && covers(path, path_of(request.target)) && names.insert(name).second)
       text += fmt::format("{}{}={}", text.empty() ? "" : "; ", name, cookie.value);
   }
-  std::erase_if(request.headers, [](const auto& header) { return header.first == "cookie"; });
-  if (!text.empty()) request.headers.emplace_back("cookie", text);
+  if (!text.empty()) request.set_header("cookie", text);
 }
 
 }  // namespace catena::client

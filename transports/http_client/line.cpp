@@ -93,10 +93,10 @@ http::Response Line::exchange(const Outgoing& request) {
     throw Unreachable("cannot reach {}: {}", origin_, explain(result.error(), library_->get_openssl_verify_result()));
   response.status = result->status;
   for (const auto& [name, value] : result->headers) response.headers.emplace_back(lower_case(name), value);
-  const std::string encoding = lower_case(http::value_in(response.headers, "content-encoding"));
-  if (!response.body.empty() && (encoding == "gzip" || encoding == "deflate")) {
+  const auto format = content_coding(lower_case(http::value_in(response.headers, "content-encoding")));
+  if (!response.body.empty() && format) {
     Buffer body;
-    decompress(encoding == "gzip" ? Compression::gzip : Compression::deflate, response.body, largest_response, body);
+    decompress(*format, response.body, largest_response, body);
     response.body = body.view();
   }
   return response;

@@ -33,6 +33,11 @@ struct Outgoing {
   std::string method, target;
   http::Pairs headers;  // with names in lower case, here and in responses
   std::string body;
+
+  void set_header(const std::string& name, std::string value) {
+    std::erase_if(headers, [&](const auto& header) { return header.first == name; });
+    headers.emplace_back(name, std::move(value));
+  }
 };
 
 /// The service could not be reached, or did not answer.

@@ -18,10 +18,11 @@ constexpr size_t most_form_parts = 10'000;
 std::string_view body_of(const http::Request& request, size_t limit, Arena& arena) {
   const std::string encoding = lower_case(http::value_in(request.headers, "content-encoding"));
   if (encoding.empty() || encoding == "identity") return arena.copy(request.body);
-  if (encoding != "gzip" && encoding != "deflate") refuse(415, "Content-Encoding must be gzip, deflate or identity");
+  const auto format = content_coding(encoding);
+  if (!format) refuse(415, "Content-Encoding must be gzip, deflate or identity");
   Buffer body;
   try {
-    decompress(encoding == "gzip" ? Compression::gzip : Compression::deflate, request.body, limit, body);
+    decompress(*format, request.body, limit, body);
   } catch (const TooLarge&) {
     refuse(413, fmt::format("the body unpacks to more than the limit of {} bytes (maxRequestBytes)", limit));
   } catch (const Error& error) {
