@@ -87,7 +87,7 @@ void check_input(const Unit::Member& member, const std::vector<const query::Stre
 }
 
 void check_playback(const Apps::Entry& entry, const std::vector<const Pipeline*>& inputs, Report& report) {
-  const std::vector<query::Stream>& streams = entry.app.plan().streams;
+  const auto& streams = entry.app.plan().streams;
   const auto gets_times = [&](const query::Stream& stream) {
     const auto has_times = [](const query::syntax::Annotation& source) {
       const endpoints::Options options(source);

@@ -75,7 +75,7 @@ void bind_aggregation(const syntax::Definition& written, const Scope& blank, Pla
   refuse_clauses(written);
   const Span& at = written.name.at;
   Schema row = bind_input(written.aggregated, blank, query);
-  add_attribute(row, {std::string(Rollup::start_column), at}, Type::int64);
+  add_attributes(row, {{{std::string(Rollup::start_column), at}, Type::int64}});
   row.push_back({std::string(Rollup::time_column), Type::int64});
   row.push_back({std::string(Rollup::unit_column), Type::int32});
   Scope scope = blank;
@@ -108,7 +108,7 @@ void bind_aggregation(const syntax::Definition& written, const Scope& blank, Pla
     while (find_attribute(store.saved_as, name) != i) name += "'";
   }
   annotate(rollup, store, written.annotations, report);
-  plan.stores.push_back(store);
+  plan.add(store);
   const std::vector<size_t> keeps_latest =
       written.aggregate_by ? plain_outputs(query.selection) : std::vector<size_t>();
   syntax::Action action = upsert_into(store, keeps_latest);

@@ -53,8 +53,10 @@ syntax::Expression make_binary(Op op, syntax::Expression left, syntax::Expressio
 size_t Scope::add(RowPart part) {
   part.first = row.size();
   const std::string label = part.names[0] + describe(part.index);
-  if (!parts.empty() || part.is_event) part.prefix = label + ".";
-  for (const auto& [name, type] : part.schema) row.push_back({part.prefix + name, type});
+  const std::string prefix = !parts.empty() || part.is_event ? label + "." : "";
+  for (const auto& [name, type] : part.schema)
+    part.columns.emplace(name, row.size()), row.push_back({prefix + name, type});
+  within_aggregates.reset();
   if (part.is_event) row.push_back({fmt::format("eventTimestamp({})", label), Type::int64});
   return parts.emplace_back(std::move(part)).first;
 }
@@ -110,7 +112,7 @@ Expr Scope::bind_attribute(const syntax::Expression& written) const {
     return {Op::attribute, selection->schema[*output].type, written.at, {}, {}, selection->first_output() + *output,
             name};
 
-  const auto has_it = [&](const RowPart* part) { return find_attribute(part->schema, written.name.text).has_value(); };
+  const auto has_it = [&](const RowPart* part) { return part->columns.contains(written.name.text); };
   if (const auto found = std::ranges::find_if(candidates, has_it); found != candidates.end()) {
     const RowPart& part = **found;
     const auto other = std::find_if(found + 1, candidates.end(), has_it);
@@ -120,7 +122,7 @@ Expr Scope::bind_attribute(const syntax::Expression& written) const {
                          ? "give each input a name of its own"
                          : fmt::format("write {0}.{2} or {1}.{2}", part.names[0], (*other)->names[0], name));
     }
-    Expr result = attribute(row, part.first + find_attribute(part.schema, name).value_or(0));
+    Expr result = attribute(row, part.columns.at(name));
     result.at = written.at;
     return result;
   }
@@ -194,24 +196,25 @@ Expr Scope::bind_call(const syntax::Expression& written, Declaration::Role role)
                    fmt::format("the aggregate '{}' belongs in 'select' or 'having', outside any other aggregate",
                                call.callee->name));
   }
+  if (is_aggregate && !within_aggregates)
+    within_aggregates = std::make_shared<Scope>(Scope{catalog, plan, indexes, parts, row});
   for (const syntax::Expression& operand : written.operands)
-    call.operands.push_back(is_aggregate ? Scope{catalog, plan, indexes, parts, row}.bind(operand) : bind(operand));
+    call.operands.push_back((is_aggregate ? *within_aggregates : *this).bind(operand));
   check_arguments(call);
   if (call.callee->bind) call.callee->bind(call, *this);
   if (call.callee->resolve) call.callee->resolve(call);
   return is_aggregate ? collect_aggregate(std::move(call)) : std::move(call);
 }
 
+// Calls that differ only in their types have the same text, so the later ones are told apart by primes.
 Expr Scope::collect_aggregate(Expr call) const {
   std::vector<Expr>& aggregates = selection->aggregates;
-  Expr result{Op::attribute, call.type, call.at};
-  const auto same = std::ranges::find_if(aggregates, [&](const Expr& each) { return are_same(each, call); });
-  result.column = selection->first_aggregate() + (same - aggregates.begin());
-  result.name = same == aggregates.end() ? canonical(call) : same->name;
-  while (same == aggregates.end() && std::ranges::count(aggregates, result.name, &Expr::name) > 0) result.name += "'";
-  call.name = result.name;
-  if (same == aggregates.end()) aggregates.push_back(std::move(call));
-  return result;
+  for (call.name = canonical(call);; call.name += "'") {
+    const size_t number = selection->aggregate_numbers.try_emplace(call.name, aggregates.size()).first->second;
+    if (number == aggregates.size()) aggregates.push_back(call);
+    if (are_same(aggregates[number], call))
+      return {Op::attribute, call.type, call.at, {}, {}, selection->first_aggregate() + number, call.name};
+  }
 }
 
 }  // namespace catena::query

@@ -17,7 +17,7 @@ struct RowPart {
   /// A bare name is looked for in the parts of the lowest rank first.
   int rank = 0;
   size_t first = 0;
-  std::string prefix = {};  // of its columns' names
+  TextMap<size_t> columns = {};  // of the row, by attribute
 };
 
 struct Scope {
@@ -31,6 +31,8 @@ struct Scope {
   Selection* selection = nullptr;
   /// In `having`: a bare name means an output, if there is one.
   bool sees_outputs = false;
+  /// What the argument of an aggregate sees. Made once, since a row may be wide.
+  mutable std::shared_ptr<const Scope> within_aggregates = {};
 
   /// A scope with no parts.
   Scope blank() const { return {catalog, plan, indexes}; }

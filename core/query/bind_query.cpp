@@ -1,5 +1,6 @@
 #include "core/query/bind_query.hpp"
 
+#include <unordered_set>
 #include <utility>
 
 namespace catena::query {
@@ -30,7 +31,9 @@ void bind_outputs(const std::vector<syntax::Selection::Output>& written, const S
                   Report& report) {
   // The outputs are counted first, because the aggregates' columns come after theirs.
   const size_t first = selection.schema.size();
-  for (const auto& output : written) add_attribute(selection.schema, output.name, Type::object);
+  std::vector<syntax::Definition::Column> untyped;
+  for (const auto& output : written) untyped.push_back({output.name, Type::object});
+  add_attributes(selection.schema, untyped);
   for (size_t i = 0, mistakes = 0; i < written.size() && mistakes < most_unknown_names; ++i) {
     mistakes += !report.attempt([&] {
       selection.outputs.push_back(scope.bind(written[i].expression));
@@ -40,9 +43,10 @@ void bind_outputs(const std::vector<syntax::Selection::Output>& written, const S
 }
 
 void require_distinct_names(const Schema& outputs, const Span& at) {
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (find_attribute(outputs, outputs[i].name) == i) continue;
-    throw Mistakes(at, fmt::format("more than one input has an attribute '{}'", outputs[i].name),
+  std::unordered_set<std::string_view> taken;
+  for (const Attribute& output : outputs) {
+    if (taken.insert(output.name).second) continue;
+    throw Mistakes(at, fmt::format("more than one input has an attribute '{}'", output.name),
                    "list the outputs after 'select', each with a name of its own");
   }
 }
@@ -75,12 +79,16 @@ void break_ties(const Join::Side& side, const Store& table, Selection& selection
 
 }  // namespace
 
-void add_attribute(Schema& schema, const syntax::Name& name, Type type) {
-  if (schema.size() == most_attributes)
-    throw Mistakes(name.at, fmt::format("a stream is limited to {} attributes", most_attributes));
-  if (find_attribute(schema, name.text))
-    throw Mistakes(name.at, fmt::format("there is already an attribute '{}'", name.text));
-  schema.push_back({name.text, type});
+void add_attributes(Schema& schema, const std::vector<syntax::Definition::Column>& added) {
+  std::unordered_set<std::string> taken;
+  for (const Attribute& attribute : schema) taken.insert(attribute.name);
+  for (const auto& [name, type] : added) {
+    if (schema.size() == most_attributes)
+      throw Mistakes(name.at, fmt::format("a stream is limited to {} attributes", most_attributes));
+    if (!taken.insert(name.text).second)
+      throw Mistakes(name.at, fmt::format("there is already an attribute '{}'", name.text));
+    schema.push_back({name.text, type});
+  }
 }
 
 std::vector<std::string> names_of(const syntax::StreamInput& written) {
@@ -108,7 +116,9 @@ Schema bind_input(const syntax::StreamInput& written, const Scope& blank, Query&
         (input.window() || blank.plan.streams[*stream].window))
       throw Mistakes(at, fmt::format("'{}' must come before the window", step.expression.callee->name));
     if (step.role != Step::transform || !step.expression.callee->adds) continue;
-    for (const auto& [name, type] : step.expression.callee->adds(step.expression)) add_attribute(row, {name, at}, type);
+    std::vector<syntax::Definition::Column> added;
+    for (const auto& [name, type] : step.expression.callee->adds(step.expression)) added.push_back({{name, at}, type});
+    add_attributes(row, added);
   }
   return row;
 }

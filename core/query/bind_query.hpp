@@ -10,8 +10,8 @@ inline constexpr size_t most_unknown_names = 50;
 
 // bind_query.cpp
 
-/// Adds an attribute to a schema, unless its name is taken.
-void add_attribute(Schema& schema, const syntax::Name& name, Type type);
+/// Adds attributes to a schema, unless a name is taken.
+void add_attributes(Schema& schema, const std::vector<syntax::Definition::Column>& added);
 /// Its alias, if it has one, and its name.
 std::vector<std::string> names_of(const syntax::StreamInput& written);
 /// Adds a stream and its steps to the query's inputs, and returns the columns that they give.

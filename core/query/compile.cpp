@@ -57,6 +57,7 @@ class Binder {
     }
     bind_queries();
     for (const syntax::Partition* partition : partitions) report_.attempt([&] { bind_partition(*partition); });
+    plan_.mark_delayed_streams();
     return std::move(plan_);
   }
 
@@ -81,7 +82,7 @@ class Binder {
       throw Mistakes(name.at, fmt::format("'{}' is already defined", name.text),
                      "at " + earlier->second->name.at.place());
     Schema schema;
-    for (const auto& [column, type] : definition.columns) add_attribute(schema, column, type);
+    add_attributes(schema, definition.columns);
     switch (definition.sort) {
       case Definition::stream:
         return void(stream_for(name, std::nullopt, schema, definition.annotations));
@@ -89,8 +90,7 @@ class Binder {
         if (!is_new)
           return require_schema(name, plan_.stores[plan_.find_store(name.text).value()].schema,
                                 earlier->second->name.at, schema);
-        annotate(plan_.stores.emplace_back(Store{Store::table, name.text, name.at, schema}), definition.annotations,
-                 report_);
+        annotate(plan_.add(Store{Store::table, name.text, name.at, schema}), definition.annotations, report_);
         return void(known_.insert({std::nullopt, name.text}));
       case Definition::window:
         return define_window(definition, schema);
@@ -111,7 +111,7 @@ class Binder {
     scope.add({{name.text}, schema});
     NamedWindow window{scope.bind_call(definition.window_call.value(), Declaration::window), definition.window_output,
                        plan_.stores.size()};
-    plan_.stores.push_back({Store::window, name.text, name.at, schema});
+    plan_.add(Store{Store::window, name.text, name.at, schema});
     const size_t stream = stream_for(name, std::nullopt, schema, definition.annotations);
     plan_.streams[stream].window = std::move(window);
     plan_.streams[stream].is_queried = true;
@@ -133,13 +133,13 @@ class Binder {
                     const syntax::Annotations& annotations = {}) {
     const Id id = id_of(name, partition);
     const bool is_new = known_.insert(id).second;
-    if (is_new) plan_.streams.push_back({name.text, name.at, schema, id.first});
+    if (is_new) plan_.add(Stream{name.text, name.at, schema, id.first});
     const size_t number = is_new ? plan_.streams.size() - 1 : plan_.find_stream(name.text, partition).value();
     Stream& stream = plan_.streams[number];
     require_schema(name, stream.schema, stream.at, schema);
     if ((is_new || !annotations.empty()) && annotate(stream, annotations, report_)) {
       Schema with_error = schema;
-      add_attribute(with_error, {"_error", name.at}, Type::object);
+      add_attributes(with_error, {{{"_error", name.at}, Type::object}});
       const size_t faults = stream_for({"!" + name.text, name.at}, std::nullopt, with_error);
       plan_.streams[faults].is_inserted_into = true;
       plan_.streams[number].faults = faults;

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/query/catalog.hpp"
-#include "core/support/text.hpp"
 
 namespace catena::query {
 namespace {
@@ -15,6 +14,11 @@ bool holds_events_back(const Query& query) {
   };
   return query.rate ||
          std::ranges::any_of(query.inputs, [&](const Input& input) { return std::ranges::any_of(input.steps, holds); });
+}
+
+// Each partition has inner streams of its own.
+std::string full_name(std::string_view stream, std::optional<size_t> partition) {
+  return partition ? fmt::format("{} {}", stream, *partition) : std::string(stream);
 }
 
 }  // namespace
@@ -55,17 +59,13 @@ void for_each_expression(const Query& query, const std::function<void(const Expr
   for (const Search::Term& assignment : query.change->assignments) visit(assignment.value);
 }
 
-std::optional<size_t> Plan::find_store(std::string_view store) const {
-  const auto found = std::ranges::find(stores, store, &Store::name);
-  return found == stores.end() ? std::nullopt : std::optional(found - stores.begin());
+Stream& Plan::add(Stream stream) {
+  std::string name = full_name(stream.name, stream.partition);
+  return streams.add(std::move(name), std::move(stream));
 }
 
 std::optional<size_t> Plan::find_stream(std::string_view stream, std::optional<size_t> partition) const {
-  const auto found = std::ranges::find_if(streams, [&](const Stream& each) {
-    return (each.name == stream || (each.lane == stream && !stream.empty())) &&
-           (!each.partition || each.partition == partition);
-  });
-  return found == streams.end() ? std::nullopt : std::optional(found - streams.begin());
+  return stream.starts_with('#') && partition ? streams.find(full_name(stream, partition)) : streams.find(stream);
 }
 
 std::string Plan::target_of(const Query& query) const {
@@ -83,21 +83,21 @@ std::vector<std::string> Plan::labels() const {
   return all;
 }
 
-bool Plan::may_be_late(size_t stream) const {
-  // The queries that insert into each stream, as linked lists. A list is emptied as it is followed.
-  std::vector<std::optional<size_t>> first_feeder(streams.size()), next_feeder(queries.size());
-  for (size_t i = 0; i < queries.size(); ++i) {
-    if (queries[i].output) next_feeder[i] = std::exchange(first_feeder[*queries[i].output], i);
+void Plan::mark_delayed_streams() {
+  std::vector<std::vector<size_t>> downstream(streams.size());
+  std::vector<size_t> delayed;
+  for (const Query& query : queries) {
+    if (!query.output) continue;
+    for (const Input& input : query.inputs) downstream[input.stream].push_back(*query.output);
+    if (holds_events_back(query)) delayed.push_back(*query.output);
   }
-  std::vector<size_t> upstream{stream};
-  for (size_t i = 0; i < upstream.size(); ++i) {
-    if (streams[upstream[i]].window) return true;
-    for (auto feeder = std::exchange(first_feeder[upstream[i]], {}); feeder; feeder = next_feeder[*feeder]) {
-      if (holds_events_back(queries[*feeder])) return true;
-      for (const Input& input : queries[*feeder].inputs) upstream.push_back(input.stream);
-    }
+  for (size_t i = 0; i < streams.size(); ++i) {
+    if (streams[i].window) delayed.push_back(i);
   }
-  return playback.has_value();
+  for (size_t i = 0; i < delayed.size(); ++i) {
+    if (!std::exchange(streams[delayed[i]].is_delayed, true))
+      std::ranges::copy(downstream[delayed[i]], std::back_inserter(delayed));
+  }
 }
 
 }  // namespace catena::query

@@ -1,6 +1,7 @@
 // The typed plan of an app. It never changes.
 #pragma once
 
+#include "core/query/named.hpp"
 #include "core/query/query.hpp"
 
 namespace catena::query {
@@ -34,6 +35,8 @@ struct Stream {
   std::optional<NamedWindow> window = {};
   /// In a shard of a cluster, which has a copy of a stream for each way that it is shared out: this copy's own name.
   std::string lane = {};
+  /// Something on the way to it holds events back.
+  bool is_delayed = false;
 };
 
 struct Partition {
@@ -66,12 +69,17 @@ struct Playback {
 struct Plan {
   std::string name;  // from @app:name
   std::optional<Playback> playback;
-  std::vector<Stream> streams;
-  std::vector<Store> stores;
+  Named<Stream> streams;
+  Named<Store> stores;
   std::vector<Partition> partitions;
   std::vector<Query> queries;  // aggregations, and then the rest in the order written
 
-  std::optional<size_t> find_store(std::string_view store) const;
+  Stream& add(Stream stream);
+  Store& add(Store store) { return stores.add(store.name, store); }
+  /// Once all the queries are there.
+  void mark_delayed_streams();
+
+  std::optional<size_t> find_store(std::string_view store) const { return stores.find(store); }
   /// The stream of that name, as seen from inside `partition` or from outside all.
   std::optional<size_t> find_stream(std::string_view stream, std::optional<size_t> partition = {}) const;
 
@@ -81,7 +89,7 @@ struct Plan {
   /// The labels of all that may have state.
   std::vector<std::string> labels() const;
   /// Whether the stream's events may be older than the app's clock, though those sent to the app are not.
-  bool may_be_late(size_t stream) const;
+  bool may_be_late(size_t stream) const { return playback || streams[stream].is_delayed; }
 };
 
 }  // namespace catena::query

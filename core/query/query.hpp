@@ -5,6 +5,7 @@
 
 #include "core/query/search.hpp"
 #include "core/query/syntax.hpp"
+#include "core/support/text.hpp"
 
 namespace catena::query {
 
@@ -90,6 +91,7 @@ struct Selection {
   /// How many of the last outputs are for Catena's own use.
   size_t hidden = 0;
   std::vector<Expr> aggregates;
+  TextMap<size_t> aggregate_numbers;  // by name
   std::vector<Expr> group_by;
   std::optional<Expr> having;
   std::vector<Order> order_by;

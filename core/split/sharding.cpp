@@ -83,9 +83,9 @@ Plan Sharding::plan_for(const Plan& plan, size_t shard) const {
     const size_t number = lane.is_original ? lane.stream : copy.streams.size();
     if (!lane.is_original) {
       const query::Stream& original = plan.streams[lane.stream];
-      copy.streams.push_back({original.name, original.at, original.schema, {}, false, true, original.type_name});
+      copy.add(query::Stream{original.name, original.at, original.schema, {}, false, true, original.type_name});
     }
-    copy.streams[number].lane = lane.name;
+    copy.streams.add_name(copy.streams[number].lane = lane.name, number);
     const auto redirect = [&](size_t& stream) { stream = stream == lane.stream ? number : stream; };
     for (const size_t each : lane.queries) {
       query::Query& query = copy.queries[each];
