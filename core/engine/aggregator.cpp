@@ -50,13 +50,17 @@ Aggregator::Aggregator(Context& context, const query::Selection& selection, Site
       site_(std::move(site)),
       partition_(partition),
       groups_(groups),
-      has_resets_(input.has_resets) {
+      has_resets_(input.has_resets),
+      keys_(selection.group_by.size()),
+      columns_(selection.first_aggregate() + selection.aggregates.size() + 1) {
+  columns_.back().type = Type::int32;
   for (const Expr& call : selection.aggregates) {
     const auto* type = static_cast<const AggregateType*>(call.callee);
     const bool removes = departures != Departures::none && !type->is_forever;
     const bool is_shuffled = removes && departures == Departures::any_order && type->make_for_any_order;
-    entries.push_back(
-        {&call, type, is_shuffled ? type->make_for_any_order(call, groups) : type->make(call, groups, removes)});
+    entries.push_back({&call, type,
+                       is_shuffled ? type->make_for_any_order(call, groups) : type->make(call, groups, removes),
+                       &columns_[selection.first_aggregate() + entries.size()]});
   }
   if (has_resets_ && &groups != &partition) touched_.emplace(partition), marks_.emplace(groups);
   if (input.is_purged && &groups != &partition) families_ = std::make_unique<Families>(partition, groups);
@@ -64,41 +68,37 @@ Aggregator::Aggregator(Context& context, const query::Selection& selection, Site
 
 void Aggregator::push(const Batch& input) {
   Batch batch = input;
-  const auto keys = arena().allocate<Column>(selection_.group_by.size());
-  const auto work = arena().allocate<Aggregate::Work>(entries.size());
   evaluate(context(), batch, site_, [&](Evaluator& e) {
-    for (size_t i = 0; i < keys.size(); ++i) keys[i] = e(selection_.group_by[i]);
-    for (size_t i = 0; i < work.size(); ++i) {
-      const std::vector<Expr>& arguments = entries[i].call->operands;
-      work[i].input = arguments.empty() ? Column() : e(arguments[0]);
-    }
+    Column* key = keys_.data();
+    for (const Expr& each : selection_.group_by) *key++ = e(each);
+    for (Entry& entry : entries)
+      entry.work.input = entry.call->operands.empty() ? Column() : e(entry.call->operands[0]);
   });
-  const Slot* groups = find_groups(batch, keys);
+  const Slot* groups = find_groups(batch);
   for (size_t row = 0; families_ && row < batch.size; ++row) families_->add(batch.slots[row], groups[row]);
-  const auto columns = batch.extend(selection_.first_aggregate() + entries.size() + 1, arena());
-  columns.back() = {Type::int32, groups, nullptr};
-  for (size_t i = 0; i < work.size(); ++i) {
-    work[i] = {entries[i].aggregate->prepare(work[i].input, batch.size, arena()),
-               batch.kinds,
-               groups,
-               arena().allocate<char>(batch.size * width_of(entries[i].call->type)).data(),
-               arena().allocate<bool>(batch.size).data(),
-               entries[i].call->type >= Type::string ? rows_to_be_projected(batch) : nullptr};
+  Column* column = columns_.data();
+  for (const Column& each : batch.columns) *column++ = each;
+  columns_.back().values = groups;
+  batch.columns = columns_;
+  for (Entry& entry : entries) {
+    Aggregate::Work& work = entry.work;
+    work.input = entry.aggregate->prepare(work.input, batch.size, arena());
+    work.kinds = batch.kinds, work.groups = groups, work.has_nulls = false;
+    work.results = arena().allocate<char>(batch.size * width_of(entry.call->type)).data();
+    work.nulls = arena().allocate<bool>(batch.size).data();
+    if (entry.call->type >= Type::string) work.wanted = rows_to_be_projected(batch);
   }
-  run(batch, groups, work);
+  run(batch, groups);
   if (context().rebuilding) return;
 
-  for (size_t i = 0; i < work.size(); ++i) {
-    columns[selection_.first_aggregate() + i] = {entries[i].call->type, work[i].results,
-                                                 work[i].has_nulls ? work[i].nulls : nullptr};
-  }
-  emit(batch);
+  for (const Entry& entry : entries)
+    *entry.result = {entry.call->type, entry.work.results, entry.work.has_nulls ? entry.work.nulls : nullptr};
+  emit_last(batch);
 }
 
-const Slot* Aggregator::find_groups(const Batch& batch, std::span<const Column> key_columns) {
-  if (key_columns.empty())
-    return batch.slots ? batch.slots : tabulate(batch.size, arena(), [](size_t) { return Slot{0}; });
-  std::span<const std::string_view> keys = encode_keys(key_columns, batch.size, arena());
+inline const Slot* Aggregator::find_groups(const Batch& batch) {
+  if (keys_.empty()) return batch.slots ? batch.slots : tabulate(batch.size, arena(), [](size_t) { return Slot{0}; });
+  std::span<const std::string_view> keys = encode_keys(keys_, batch.size, arena());
   if (batch.slots) {
     const auto in_partition = [&](size_t row) {
       return join_keys(partition_.table().key(batch.slots[row]), keys[row], arena());
@@ -115,13 +115,13 @@ const bool* Aggregator::rows_to_be_projected(const Batch& batch) {
   return wanted;
 }
 
-void Aggregator::run(const Batch& batch, const Slot* groups, std::span<Aggregate::Work> work) {
+inline void Aggregator::run(const Batch& batch, const Slot* groups) {
   for (size_t begin = 0, end = 0; begin < batch.size; begin = end + 1) {
     end = has_resets_ && batch.kinds
               ? std::find(batch.kinds + begin, batch.kinds + batch.size, EventKind::reset) - batch.kinds
               : batch.size;
-    for (size_t i = 0; i < entries.size(); ++i) {
-      if (!context().rebuilding || entries[i].is_rebuilding) entries[i].aggregate->update(work[i], begin, end, arena());
+    for (Entry& entry : entries) {
+      if (!context().rebuilding || entry.is_rebuilding) entry.aggregate->update(entry.work, begin, end, arena());
     }
     for (size_t row = begin; touched_ && row < end; ++row) touch(batch.slot(row), groups[row]);
     if (end < batch.size) reset(batch.slot(end));

@@ -22,6 +22,8 @@ class Aggregator final : public Operator {
     const Expr* call;
     const AggregateType* type;
     std::unique_ptr<Aggregate> aggregate;
+    Column* result;
+    Aggregate::Work work = {};
     bool is_rebuilding = false;
   };
 
@@ -54,9 +56,9 @@ class Aggregator final : public Operator {
   // Clears a partition key's groups along with the key.
   class Families;
 
-  const Slot* find_groups(const Batch& batch, std::span<const Column> key_columns);
+  const Slot* find_groups(const Batch& batch);
   const bool* rows_to_be_projected(const Batch& batch);
-  void run(const Batch& batch, const Slot* groups, std::span<Aggregate::Work> work);
+  void run(const Batch& batch, const Slot* groups);
   void touch(Slot partition_slot, Slot group);
   void reset(Slot partition_slot);
 
@@ -68,6 +70,8 @@ class Aggregator final : public Operator {
   std::optional<SlotStates<Mark>> marks_;
   std::unique_ptr<Families> families_;
   bool has_resets_;
+  // Of the latest batch. The projector is done with them before it pushes, so a cycle does no harm.
+  std::vector<Column> keys_, columns_;
 };
 
 }  // namespace catena::engine

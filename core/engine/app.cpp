@@ -55,7 +55,7 @@ struct App::Impl {
     is_running = has_run = true;
     context.top_of_stack = static_cast<const char*>(__builtin_frame_address(0));
     work();
-    deliver_faults(context);
+    if (!context.faults.empty()) deliver_faults(context);
     graph.tidy();
     context.arena.clear();
     is_running = false;
@@ -63,17 +63,27 @@ struct App::Impl {
 
   void advance_to(Time time) {
     context.target = time;
-    while (context.timers.next() <= time && context.timers.next() != never) {
+    if (context.timers.next() <= time) fire_timers_until(time);
+    context.now = std::max(context.now, std::min(time, never - 1));
+    if (!has_started && context.now != INT64_MIN) start();
+  }
+
+  [[gnu::noinline]] void fire_timers_until(Time time) {
+    while (context.timers.next() <= std::min(time, never - 1)) {
       context.now = context.timers.next();
       step([&] { context.timers.fire_next(); });
     }
-    context.now = std::max(context.now, std::min(time, never - 1));
-    if (!has_started && context.now != INT64_MIN) has_started = true, step([&] { graph.start(); });
+  }
+
+  [[gnu::noinline]] void start() {
+    has_started = true;
+    step([&] { graph.start(); });
   }
 
   // A batch ends before the next timer, and before any that its own events might set.
   size_t end_of_step(std::span<const Time> times, size_t begin) const {
     const size_t limit = std::min(times.size(), begin + batch_size);
+    if (limit == begin + 1) return limit;
     const Time cut =
         std::min(context.timers.next(), context.timers.shortest_notice() == never
                                             ? never
@@ -83,14 +93,14 @@ struct App::Impl {
            times.data();
   }
 
-  void run(size_t stream, const Events& events, const Time* clock) {
-    const engine::Batch all{{events.size, events.columns, events.times}};
+  [[gnu::always_inline]] void run(size_t stream, const Events& events, const Time* clock) {
     for (size_t begin = 0, end = 0; begin < events.size; begin = end) {
       advance_to(clock[begin]);
       end = end_of_step({clock, events.size}, begin);
       context.first_input = begin;
       step([&] {
-        engine::Batch batch = end - begin == all.size ? all : all.slice(begin, end, context.arena);
+        engine::Batch batch{{events.size, events.columns, events.times}};
+        if (end - begin < batch.size) batch = batch.slice(begin, end, context.arena);
         batch.origins = ascending.data();
         batch.clock = engine::tabulate(
             batch.size, context.arena,
@@ -183,9 +193,7 @@ void App::on_stream(std::string_view stream, EventCallback callback) {
 void App::on_insert(std::string_view stream, const EventCallback& callback) {
   const size_t target = impl_->find_stream(stream);
   if (plan().streams[target].trigger || stream.starts_with('!')) return on_stream(stream, callback);
-  for (size_t i = 0; i < plan().queries.size(); ++i) {
-    if (plan().queries[i].output == target) impl_->graph.queries[i].outlet->callbacks.push_back(callback);
-  }
+  for (engine::Outlet* feeder : impl_->graph.extras[target].feeders) feeder->callbacks.push_back(callback);
 }
 
 void App::on_query(std::string_view query, EventCallback callback) {

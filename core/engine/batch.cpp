@@ -7,15 +7,15 @@ namespace catena::engine {
 Batch Batch::slice(size_t begin, size_t end, Arena& arena) const {
   Batch part = *this;
   part.size = end - begin;
-  part.columns = {tabulate(columns.size(), arena,
-                           [&](size_t i) { return columns[i].values ? columns[i].from(begin) : columns[i]; }),
-                  columns.size()};
+  part.columns = make_columns(columns.size(), arena,
+                              [&](size_t i) { return columns[i].values ? columns[i].from(begin) : columns[i]; });
   const auto skip = [begin](auto*&... cells) { ((cells = cells ? cells + begin : nullptr), ...); };
   skip(part.times, part.kinds, part.origins, part.slots, part.chunks, part.ids);
   return part;
 }
 
 Batch Batch::select(Rows rows, Arena& arena) const {
+  if (rows.size() == 1) return slice(rows[0], rows[0] + 1, arena);
   Batch part = *this;
   part.size = rows.size();
   const auto pick_column = [&](size_t i) {
@@ -25,7 +25,7 @@ Batch Batch::select(Rows rows, Arena& arena) const {
       return Column(gather(column.as<T>(), rows, arena), gather(column.nulls, rows, arena));
     });
   };
-  part.columns = {tabulate(columns.size(), arena, pick_column), columns.size()};
+  part.columns = make_columns(columns.size(), arena, pick_column);
   const auto pick = [&](auto*&... cells) { ((cells = gather(cells, rows, arena)), ...); };
   pick(part.times, part.kinds, part.origins, part.slots, part.chunks, part.ids);
   return part;
@@ -33,16 +33,8 @@ Batch Batch::select(Rows rows, Arena& arena) const {
 
 Batch Batch::keeping(const ColumnSet& needed, Arena& arena) const {
   Batch lean = *this;
-  lean.columns = {tabulate(columns.size(), arena, [&](size_t i) { return needed[i] ? columns[i] : Column(); }),
-                  columns.size()};
+  lean.columns = make_columns(columns.size(), arena, [&](size_t i) { return needed[i] ? columns[i] : Column(); });
   return lean;
-}
-
-std::span<Column> Batch::extend(size_t count, Arena& arena) {
-  const std::span all(tabulate(count, arena, [&](size_t i) { return i < columns.size() ? columns[i] : Column(); }),
-                      count);
-  columns = all;
-  return all;
 }
 
 Column own_copy(const Column& column, size_t size, Arena& arena) {
@@ -58,13 +50,14 @@ Column own_copy(const Column& column, size_t size, Arena& arena) {
 }
 
 Events own_copy(const Events& events, Arena& arena) {
-  const size_t size = events.size, width = events.columns.size();
-  return {size,
-          {tabulate(width, arena, [&](size_t i) { return own_copy(events.columns[i], size, arena); }), width},
-          arena.copy(std::span(events.times, size)).data(),
-          events.kinds ? arena.copy(std::span(events.kinds, size)).data() : nullptr,
-          tabulate(size, arena, [](size_t row) { return static_cast<uint32_t>(row); }),
-          tabulate(size, arena, [&](size_t row) { return events.produced_at(row); })};
+  const size_t size = events.size;
+  return {
+      size,
+      make_columns(events.columns.size(), arena, [&](size_t i) { return own_copy(events.columns[i], size, arena); }),
+      arena.copy(std::span(events.times, size)).data(),
+      events.kinds ? arena.copy(std::span(events.kinds, size)).data() : nullptr,
+      tabulate(size, arena, [](size_t row) { return static_cast<uint32_t>(row); }),
+      tabulate(size, arena, [&](size_t row) { return events.produced_at(row); })};
 }
 
 Batch merge_by_origin(const Batch& first, const Batch& second, Arena& arena) {

@@ -9,7 +9,7 @@ namespace catena::engine {
 using Slot = uint32_t;
 using Rows = std::span<const uint32_t>;
 /// Which columns something still needs. The others have no values, and cost nothing to carry.
-using ColumnSet = std::vector<bool>;
+using ColumnSet = std::vector<uint8_t>;
 
 struct Batch : Events {
   const Slot* slots = nullptr;  // nullptr outside a partition
@@ -31,7 +31,13 @@ struct Batch : Events {
   Batch select(Rows rows, Arena& arena) const;
   Batch keeping(const ColumnSet& needed, Arena& arena) const;
   /// Makes room for `count` columns in all, and returns them to be filled in.
-  std::span<Column> extend(size_t count, Arena& arena);
+  std::span<Column> extend(size_t count, Arena& arena) {
+    const std::span<Column> all = arena.allocate<Column>(count);
+    size_t i = 0;
+    for (const size_t kept = std::min(count, columns.size()); i < kept; ++i) all[i] = columns[i];
+    for (; i < count; ++i) all[i] = {};
+    return columns = all, all;
+  }
 };
 
 /// The rows of both, which have the same columns, by origin. Of those with one origin, the first batch's come first.
@@ -45,13 +51,26 @@ T* gather(const T* cells, Rows rows, Arena& arena) {
   return result;
 }
 
+// Apart from its caller, which then need not set up a vectorised loop for a batch of one.
+template <class T, class Function>
+[[gnu::noinline]] void fill_rows(T* __restrict cells, size_t size, Function function) {
+  for (size_t row = 0; row < size; ++row) cells[row] = function(row);
+}
+
 /// An array of `function(row)`.
 template <class Function>
-auto tabulate(size_t size, Arena& arena, Function function) {
-  auto* __restrict const result = arena.allocate<decltype(function(size_t{}))>(size).data();
-  if (size == 1) return *result = function(size_t{0}), result;  // which skips what a vectorised loop must ask first
-  for (size_t row = 0; row < size; ++row) result[row] = function(row);
-  return result;
+[[gnu::always_inline]] inline auto tabulate(size_t size, Arena& arena, Function function) {
+  auto* const cells = arena.allocate<decltype(function(size_t{}))>(size).data();
+  size == 1 ? void(*cells = function(size_t{0})) : fill_rows(cells, size, function);
+  return cells;
+}
+
+/// The columns `function(i)`.
+template <class Function>
+[[gnu::always_inline]] inline std::span<Column> make_columns(size_t count, Arena& arena, Function function) {
+  const std::span<Column> columns = arena.allocate<Column>(count);
+  for (size_t i = 0; i < count; ++i) std::construct_at(&columns[i], function(i));
+  return columns;
 }
 
 /// A copy in `arena` that points to nothing else.

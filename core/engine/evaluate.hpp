@@ -17,10 +17,17 @@ class Evaluator {
     return expression.op == query::Op::attribute ? batch.columns[expression.column] : compute(expression);
   }
   /// As above, but only the rows in `wanted` can fail, and the others may hold anything.
-  Column where(const bool* wanted, const Expr& expression);
+  Column where(const bool* wanted, const Expr& expression) {
+    const bool* const outer = std::exchange(wanted_, wanted_ ? both(wanted_, wanted) : wanted);
+    const Column result = (*this)(expression);
+    wanted_ = outer;
+    return result;
+  }
   /// A condition, with null as false.
   const bool* holds(const Expr& condition) { return truth((*this)(condition)); }
-  const bool* truth(const Column& condition) const;
+  const bool* truth(const Column& condition) const {
+    return condition.nulls ? without(condition.as<bool>(), condition.nulls) : condition.as<bool>();
+  }
 
   bool is_wanted(size_t row) const { return (!wanted_ || wanted_[row]) && batch.kind(row) != EventKind::reset; }
   void fail(size_t row, std::string_view cause);
@@ -33,8 +40,9 @@ class Evaluator {
   auto each_row(Function function) const {
     return tabulate(size, arena, function);
   }
-  /// Marks the rows that are null in either.
-  const bool* either(const bool* a, const bool* b) const;
+  /// Marks the rows that either does. nullptr marks none.
+  const bool* either(const bool* a, const bool* b) const { return !a ? b : !b ? a : any_of(a, b); }
+  const bool* both(const bool* a, const bool* b) const;
 
   Context& context;
   const Batch& batch;
@@ -42,7 +50,9 @@ class Evaluator {
   Arena& arena;
 
  private:
-  Column compute(const Expr& expression);
+  Column compute(const Expr& node);  // in kernels.cpp
+  const bool* any_of(const bool* a, const bool* b) const;
+  const bool* without(const bool* a, const bool* b) const;
 
   const bool* wanted_ = nullptr;
   std::string_view* failures_ = nullptr;

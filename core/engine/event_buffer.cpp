@@ -20,6 +20,10 @@ namespace {
               has_comma ? "; write a number with no commas, or see csvCodec's 'decimalCommas'" : "");
 }
 
+[[noreturn, gnu::noinline]] void refuse_count(size_t expected, size_t found) {
+  throw Error("expected {}, found {}", plural(expected, "value"), found);
+}
+
 // Numbers often arrive as text, as from a query string or a Mapper literal.
 Value as_number(const Attribute& attribute, Value value) {
   if (value.is(Kind::integer) || value.is(Kind::real)) [[likely]]
@@ -76,30 +80,29 @@ EventBuffer::EventBuffer(Schema schema, Keeping keeping)
   for (size_t i = 0; i < schema_.size(); ++i) by_name_.emplace(schema_[i].name, i), columns_[i].type = schema_[i].type;
 }
 
+// Most values need no converting.
+inline bool EventBuffer::set_as_it_is(const Column& column, size_t row, const Value& value) {
+  const auto set = [&]<class T>(T cell) { return const_cast<T*>(column.as<T>())[row] = cell, true; };
+  if (column.nulls) return false;
+  if (value.is(Kind::integer)) {
+    if (column.type == Type::int64) return set(value.integer());
+    return column.type == Type::int32 && std::in_range<int32_t>(value.integer()) &&
+           set(static_cast<int32_t>(value.integer()));
+  }
+  if (value.is(Kind::real)) return column.type == Type::float64 && set(value.real());
+  return value.is(Kind::text) && column.type == Type::string && set(copies_ ? arena_.copy(value.text()) : value.text());
+}
+
 void EventBuffer::add(Time time, std::span<const Value> values) {
-  if (values.size() != columns_.size())
-    throw Error("expected {}, found {}", plural(schema_.size(), "value"), values.size());
+  if (values.size() != row_.size()) refuse_count(row_.size(), values.size());
   if (size_ == times_.size()) enlarge();
   const size_t row = size_;
+  times_[row] = time;
   const Column* column = columns_.data();
   for (const Value& value : values) {
-    const auto set = [&]<class T>(T cell) { const_cast<T*>(column->as<T>())[row] = cell; };
-    const auto is = [&](Type type, Kind kind) { return column->type == type && value.is(kind) && !column->nulls; };
-    // Most values need no converting.
-    if (is(Type::string, Kind::text)) {
-      set(copies_ ? arena_.copy(value.text()) : value.text());
-    } else if (is(Type::float64, Kind::real)) {
-      set(value.real());
-    } else if (is(Type::int64, Kind::integer)) {
-      set(value.integer());
-    } else if (is(Type::int32, Kind::integer) && std::in_range<int32_t>(value.integer())) {
-      set(static_cast<int32_t>(value.integer()));
-    } else {
-      convert_cell(column - columns_.data(), value);
-    }
+    if (!set_as_it_is(*column, row, value)) convert_cell(column - columns_.data(), value);
     ++column;
   }
-  times_[row] = time;
   size_ = row + 1;
 }
 
@@ -113,7 +116,7 @@ void EventBuffer::convert_cell(size_t number, Value value) {
     reinterpret_cast<T*>(storage.cells.data())[size_] = cell;
   });
   auto* const nulls = reinterpret_cast<bool*>(storage.nulls.data());
-  if (value.is_null() && !column.nulls) column.nulls = nulls, std::fill_n(nulls, size_, false);
+  if (value.is_null() && !column.nulls) has_nulls_ = true, column.nulls = nulls, std::fill_n(nulls, size_, false);
   nulls[size_] = value.is_null();
 }
 
@@ -155,12 +158,6 @@ void EventBuffer::add_map(Time time, Value map, Absence absence) {
     throw Error("attribute '{}' is {}", name, !map.find(name) ? "missing" : map[name].is_null() ? "null" : "empty");
   }
   add(time, row_);
-}
-
-void EventBuffer::clear() {
-  size_ = 0;
-  for (Column& column : columns_) column.nulls = nullptr;
-  arena_.clear();
 }
 
 }  // namespace catena

@@ -24,19 +24,24 @@ class EventBuffer {
   size_t size() const { return size_; }
   /// Valid until the next change.
   Events events() const { return {size_, columns_, times_.data()}; }
-  void clear();
+  void clear() {
+    size_ = 0;
+    if (std::exchange(has_nulls_, false)) std::ranges::for_each(columns_, [](Column& each) { each.nulls = nullptr; });
+    arena_.clear();
+  }
 
  private:
   struct Storage {
     Buffer cells, nulls;
   };
 
-  void convert_cell(size_t column, Value value);
-  void enlarge();
+  bool set_as_it_is(const Column& column, size_t row, const Value& value);
+  [[gnu::noinline]] void convert_cell(size_t column, Value value);
+  [[gnu::noinline]] void enlarge();
   size_t attribute_for(size_t position, std::string_view key);
 
   Schema schema_;
-  bool copies_;
+  bool copies_, has_nulls_ = false;
   TextMap<size_t> by_name_;
   std::vector<size_t> last_seen_;  // the attribute at each position of the previous map
   std::vector<Value> row_;

@@ -44,7 +44,9 @@ constexpr Type type_of() {
 }
 
 inline size_t width_of(Type type) {
-  return with_type(type, [](auto cell) { return sizeof cell; });
+  static constexpr uint8_t widths[] = {sizeof(int32_t), sizeof(int64_t),          sizeof(float), sizeof(double),
+                                       sizeof(bool),    sizeof(std::string_view), sizeof(Value)};
+  return widths[static_cast<size_t>(type)];
 }
 
 template <class T>
@@ -52,13 +54,18 @@ concept Cell = type_of<T>()
 != Type::object || std::same_as<T, Value>;
 
 struct Column {
-  Type type = Type::object;
   const void* values = nullptr;
+  Type type = Type::object;
   /// May be nullptr if no value is null. The cell under a null must still be a valid one, such as 0 or "".
   const bool* nulls = nullptr;
 
   Column() = default;
-  Column(Type type, const void* values, const bool* nulls) : type(type), values(values), nulls(nulls) {}
+  Column(Type type, const void* values, const bool* nulls) : values(values), type(type), nulls(nulls) {}
+  // A member at a time, and with no two pointers side by side: a wider load would wait for the stores that made it.
+  Column(const Column& other) : Column(other.type, other.values, other.nulls) {}
+  Column& operator=(const Column& other) {
+    return values = other.values, type = other.type, nulls = other.nulls, *this;
+  }
   template <Cell T>
   Column(const T* values, const bool* nulls = nullptr) : Column(type_of<T>(), values, nulls) {}
 

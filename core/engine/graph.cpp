@@ -48,7 +48,7 @@ void Graph::build_named_window(size_t number) {
   const query::Stream& stream = plan_.streams[number];
   const auto& [call, kinds, store] = stream.window.value();
   const auto* type = static_cast<const WindowType*>(call.callee);
-  auto& [exit, window, keeper, trigger] = extras[number];
+  auto& [exit, window, keeper, trigger, feeders] = extras[number];
   exit = add(std::make_unique<Junction>(context_, stream));
   keeper = add(std::make_unique<NamedWindow>(context_, stores[store].rows, kinds, type->shows_rows), exit);
   const WindowSetup setup{
@@ -63,6 +63,7 @@ void Graph::build_query(const query::Query& plan) {
   Pipeline& query = queries.emplace_back(
       plan, Pipeline::Surroundings{context_, plan_, stores, streams, partition ? partition->keys : unkeyed_});
   std::ranges::copy(query.watchers, std::back_inserter(partition ? partition->watchers : starters_));
+  if (plan.output) extras[*plan.output].feeders.push_back(query.outlet);
   if (query.needs_tidying()) untidy_.push_back(&query);
   for (size_t i = 0; i < plan.inputs.size(); ++i) {
     const size_t stream = plan.inputs[i].stream;

@@ -23,6 +23,7 @@ class Graph : Assembly {
     Window* window = nullptr;
     NamedWindow* keeper = nullptr;
     Trigger* trigger = nullptr;
+    std::vector<Outlet*> feeders = {};  // of the queries that insert into it
   };
   struct Entrance {
     Junction* junction = nullptr;

@@ -25,8 +25,11 @@ void Junction::add_reader(Operator& reader, Port* port) {
 void Junction::push(const Batch& batch) {
   if (context().top_of_stack - static_cast<const char*>(__builtin_frame_address(0)) > most_stack)
     return abandon(batch, "it passed through too many queries in a row");
-  if (schedule_ == Schedule::batches) return deliver(batch);
-  if (schedule_ == Schedule::turns && batch.size > 1 && has_distinct_origins(batch)) return take_turns(batch);
+  if (schedule_ == Schedule::batches || (batch.size == 1 && schedule_ != Schedule::cycle)) return deliver(batch);
+  schedule_ == Schedule::turns&& has_distinct_origins(batch) ? take_turns(batch) : deliver_chunks(batch);
+}
+
+void Junction::deliver_chunks(const Batch& batch) {
   for (size_t begin = 0, end = 0; begin < batch.size; begin = end) {
     end = batch.end_of_chunk(begin);
     const ArenaScope scope(arena());
@@ -35,9 +38,9 @@ void Junction::push(const Batch& batch) {
   }
 }
 
-void Junction::deliver(const Batch& batch) const {
+inline void Junction::deliver(const Batch& batch) const {
   for (const EventCallback& callback : callbacks) callback(batch);
-  emit(batch);
+  if (!consumers.empty()) emit_last(batch);
   if (faults) deliver_faults(context());
 }
 

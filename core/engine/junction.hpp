@@ -28,7 +28,8 @@ class Junction final : public Operator {
 
   void choose_schedule(bool may_cycle);
   void deliver(const Batch& batch) const;
-  void take_turns(const Batch& batch) const;
+  [[gnu::noinline]] void deliver_chunks(const Batch& batch);
+  [[gnu::noinline]] void take_turns(const Batch& batch) const;
   void feed_back(const Batch& chunk);
   void abandon(const Batch& batch, std::string_view cause) const;
 

@@ -37,14 +37,25 @@ std::string_view encode_key(T value, Arena& arena) {
   }
 }
 
+bool is_own_key(const Column& column) { return column.type == Type::string && !column.nulls; }
+
 const std::string_view* encode_column(const Column& column, size_t size, Arena& arena) {
   constexpr std::string_view null_key = "\xFF";  // no valid text, number or object is this
-  if (column.type == Type::string && !column.nulls) return column.as<std::string_view>();
+  if (is_own_key(column)) return column.as<std::string_view>();
   return with_type(column.type, [&]<class T>(T) {
     return tabulate(size, arena, [&](size_t row) {
       return column.is_null(row) ? null_key : encode_key(column.as<T>()[row], arena);
     });
   });
+}
+
+[[gnu::noinline]] const std::string_view* encode_columns(std::span<const Column> columns, size_t size, Arena& arena) {
+  const std::string_view* keys = encode_column(columns.back(), size, arena);
+  for (size_t i = columns.size() - 1; i-- > 0;) {
+    const std::string_view* before = encode_column(columns[i], size, arena);
+    keys = tabulate(size, arena, [&](size_t row) { return join_keys(before[row], keys[row], arena); });
+  }
+  return keys;
 }
 
 }  // namespace
@@ -55,7 +66,7 @@ KeyTable::~KeyTable() {
   for (StoredText& key : keys_) key.release();
 }
 
-uint32_t KeyTable::hash(std::string_view key) const {
+[[gnu::flatten]] inline uint32_t KeyTable::hash(std::string_view key) const {
   return static_cast<uint32_t>(XXH3_64bits_withSeed(key.data(), key.size(), seed_));
 }
 
@@ -69,11 +80,16 @@ inline Slot KeyTable::find_or_add(std::string_view key, uint32_t hash) {
 }
 
 void KeyTable::assign(std::span<const std::string_view> keys, Slot* slots) {
+  if (keys.size() != 1) return assign_together(keys, slots);
+  if (size() >= room_) enlarge();
+  *slots = find_or_add(keys[0], hash(keys[0]));
+}
+
+void KeyTable::assign_together(std::span<const std::string_view> keys, Slot* slots) {
   uint32_t hashes[lookahead];
   for (size_t start = 0; start < keys.size(); start += lookahead) {
     const size_t count = std::min(lookahead, keys.size() - start);
-    // A small table is kept sparse, since there a mispredicted probe costs more than the memory.
-    while ((size() + count) * (buckets_.size() < buckets_that_fit_in_cache ? 8 : 2) > buckets_.size()) enlarge();
+    while (size() + count > room_) enlarge();
     const size_t mask = buckets_.size() - 1;
     for (size_t i = 0; i < count; ++i) {
       hashes[i] = hash(keys[start + i]);
@@ -116,6 +132,8 @@ void KeyTable::remove(Slot slot) {
 
 void KeyTable::enlarge() {
   const std::vector<Bucket> old = std::exchange(buckets_, std::vector<Bucket>(2 * buckets_.size()));
+  // A small table is kept sparse, since there a mispredicted probe costs more than the memory.
+  room_ = buckets_.size() / (buckets_.size() < buckets_that_fit_in_cache ? 8 : 2);
   const size_t mask = buckets_.size() - 1;
   for (const Bucket& bucket : old) {
     if (bucket.slot == vacant) continue;
@@ -126,12 +144,8 @@ void KeyTable::enlarge() {
 }
 
 std::span<const std::string_view> encode_keys(std::span<const Column> columns, size_t size, Arena& arena) {
-  const std::string_view* keys = encode_column(columns.back(), size, arena);
-  for (size_t i = columns.size() - 1; i-- > 0;) {
-    const std::string_view* before = encode_column(columns[i], size, arena);
-    keys = tabulate(size, arena, [&](size_t row) { return join_keys(before[row], keys[row], arena); });
-  }
-  return {keys, size};
+  const bool is_plain = columns.size() == 1 && is_own_key(columns[0]);
+  return {is_plain ? columns[0].as<std::string_view>() : encode_columns(columns, size, arena), size};
 }
 
 size_t owner_of(std::string_view key, size_t count) {

@@ -34,12 +34,14 @@ class KeyTable {
   };
 
   uint32_t hash(std::string_view key) const;
+  [[gnu::noinline]] void assign_together(std::span<const std::string_view> keys, Slot* slots);
   Slot find_or_add(std::string_view key, uint32_t hash);
   Slot add(std::string_view key);
   void enlarge();
 
   uint64_t seed_;  // secret, so that senders cannot choose keys that collide
   std::vector<Bucket> buckets_;
+  size_t room_ = 1;  // for keys
   std::vector<StoredText> keys_;
   std::vector<bool> used_;
   std::vector<Slot> free_;

@@ -5,7 +5,7 @@
 namespace catena::engine {
 namespace {
 
-constexpr size_t fewest_keys_worth_a_sweep = 4096;
+constexpr size_t fewest_keys_worth_a_sweep = 4096, keys_that_fit_in_cache = 4096;
 
 }  // namespace
 
@@ -22,6 +22,10 @@ const Slot* Keyspace::assign(std::span<const std::string_view> keys, Arena& aren
   table_.assign(keys, slots);
   if (table_.slot_limit() > limit_before) {
     for (SlotUser* user : users_) user->grow(table_.slot_limit());
+  }
+  // A lone event has no others with whose cache misses its own could overlap.
+  if (keys.size() == 1 && limit_before > keys_that_fit_in_cache) {
+    for (const SlotUser* user : users_) user->prefetch(*slots);
   }
   return slots;
 }

@@ -14,6 +14,7 @@ class SlotUser {
   virtual ~SlotUser() = default;
 
   virtual void grow(size_t slot_limit) = 0;
+  virtual void prefetch(Slot /*slot*/) const {}
   /// Before a sweep: drops what can no longer matter.
   virtual void settle(Slot /*slot*/) {}
   /// True if the slot would behave from now on like a new one.
@@ -70,6 +71,7 @@ class SlotStates : public SlotUser {
   State* data() { return states_.data(); }
 
   void grow(size_t slot_limit) final { states_.resize(slot_limit); }
+  void prefetch(Slot slot) const final { __builtin_prefetch(&states_[slot]); }
   bool is_empty(Slot slot) const final { return states_[slot].is_empty(); }
   void clear(Slot slot) final { states_[slot] = State(); }
 

@@ -3,7 +3,7 @@ subdir('windows')
 
 engine_lib = static_library('catena-engine',
   'aggregator.cpp', 'app.cpp', 'batch.cpp', 'builtins.cpp', 'evaluate.cpp', 'event_buffer.cpp', 'junction.cpp',
-  'key_table.cpp', 'keyspace.cpp', 'partition.cpp', 'projector.cpp', 'rate_limiter.cpp', 'row_store.cpp', 'steps.cpp',
+  'kernels.cpp', 'key_table.cpp', 'keyspace.cpp', 'partition.cpp', 'projector.cpp', 'rate_limiter.cpp', 'row_store.cpp', 'steps.cpp',
   'timers.cpp',
   'patterns/absence.cpp', 'patterns/automaton.cpp', 'patterns/matcher.cpp', 'patterns/matches.cpp',
   'remote/fetcher.cpp', 'remote/readers.cpp',

@@ -90,13 +90,17 @@ class Operator {
   Context& context() const { return context_; }
   OwnedArena& arena() const { return context_.arena; }
 
-  void emit(const Batch& batch) const {
+  [[gnu::noinline]] void emit(const Batch& batch) const {
     if (batch.size == 0) return;
     for (Operator* consumer : consumers) {
       const OwnedArena::Mark mark = arena().mark();
       consumer->push(batch);
       if (!context_.keeps_batches) arena().rewind(mark);
     }
+  }
+  /// As emit(), for the last thing that push() does. Its caller frees what a lone consumer allocates.
+  void emit_last(const Batch& batch) const {
+    consumers.size() == 1 && batch.size > 0 ? consumers[0]->push(batch) : emit(batch);
   }
 
  private:

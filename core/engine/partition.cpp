@@ -22,7 +22,7 @@ class Router final : public Operator {
       });
     }
     for (size_t i = 0; i < watchers_.size() && !context().rebuilding; ++i) watchers_[i]->notice(batch);
-    emit(batch);
+    emit_last(batch);
   }
 
  private:

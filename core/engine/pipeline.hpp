@@ -33,11 +33,11 @@ class Outlet final : public Operator {
 
   void push(const Batch& output) override {
     for (const EventCallback& callback : callbacks) callback(output);
-    if (!output.kinds && (keeps_keys_ || !output.slots)) return emit(output);
+    if (!output.kinds && (keeps_keys_ || !output.slots)) return emit_last(output);
     Batch batch = output;
     batch.kinds = nullptr;  // in its next stream, an expired event is a new one
     if (!keeps_keys_) batch.slots = nullptr;
-    emit(batch);
+    emit_last(batch);
   }
 
   std::vector<EventCallback> callbacks;

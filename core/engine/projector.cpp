@@ -20,6 +20,7 @@ Projector::Projector(Context& context, const query::Selection& selection, Site s
     : Operator(context),
       selection_(selection),
       site_(std::move(site)),
+      width_(selection.outputs.size()),
       summarises_(selection.summarises_chunks && (!selection.aggregates.empty() || !selection.group_by.empty())),
       filters_first_(selection.having && !selection.having_sees_totals),
       ranks_(!selection.order_by.empty() || selection.offset > 0 || selection.limit != SIZE_MAX),
@@ -55,19 +56,24 @@ void Projector::push(const Batch& input) {
   const bool* passes = nullptr;
   std::span<Column> outputs;
   evaluate(context(), batch, site_, [&](Evaluator& e) {
-    const size_t count = selection_.outputs.size();
-    outputs = reads_outputs_ ? batch.extend(needed_.size(), arena()).subspan(selection_.first_output(), count)
-                             : arena().allocate<Column>(count);
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = e(selection_.outputs[i]);
+    outputs = reads_outputs_ ? batch.extend(needed_.size(), arena()).subspan(selection_.first_output(), width_)
+                             : arena().allocate<Column>(width_);
+    Column* output = outputs.data();
+    for (const Expr& each : selection_.outputs) *output++ = e(each);
     if (selection_.having) passes = e.holds(*selection_.having);
   });
 
-  if (!passes && !ranks_) return batch.columns = outputs, emit(batch);
+  if (passes || ranks_) return emit_chosen(batch, passes, outputs);
+  batch.columns = outputs;
+  emit_last(batch);
+}
+
+void Projector::emit_chosen(Batch& batch, const bool* passes, std::span<const Column> outputs) {
   auto rows = rows_where(batch.size, arena(), [&](size_t row) { return !passes || passes[row]; });
   if (filters_first_) rows = last_of_each_group(batch, rows);
   if (ranks_) rows = rank(batch, rows);
   batch.columns = outputs;
-  emit(batch.select(rows, arena()));
+  emit_last(batch.select(rows, arena()));
 }
 
 // Each group keeps the place of its first row in the chunk, and the values of its last.

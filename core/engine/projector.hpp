@@ -16,12 +16,14 @@ class Projector final : public Operator {
   void push(const Batch& input) override;
 
  private:
+  void emit_chosen(Batch& batch, const bool* passes, std::span<const Column> outputs);
   std::span<uint32_t> last_of_each_group(const Batch& batch, std::span<uint32_t> rows);
   std::span<uint32_t> rank(const Batch& batch, std::span<uint32_t> rows) const;
   bool comes_before(const Batch& batch, uint32_t a, uint32_t b) const;
 
   const query::Selection& selection_;
   Site site_;
+  size_t width_;
   bool summarises_;  // a chunk gives one row for each group
   bool filters_first_;
   bool ranks_;

@@ -5,9 +5,10 @@ namespace {
 
 size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
-std::string_view copy_out(const StoredText& text, Arena& arena) {
+inline std::string_view copy_out(const StoredText& text, Arena& arena) {
   // Copying all 16 bytes is quicker than copying an unknown few.
-  return text.is_in_place() ? (arena.allocate<StoredText>(1)[0] = text).view() : arena.copy(text.view());
+  if (!text.is_in_place()) return arena.copy(text.view());
+  return {reinterpret_cast<const char*>(&(arena.allocate<StoredText>(1)[0] = text)), text.view().size()};
 }
 
 }  // namespace
@@ -18,6 +19,7 @@ RowStore::RowStore(Schema schema) : schema_(std::move(schema)), has_had_nulls_(s
   for (const Attribute& attribute : schema_) {
     const size_t width = width_of(attribute.type);
     offsets_.push_back(round_up(width_, std::min<size_t>(width, 8)));
+    if (attribute.type >= Type::string) text_offsets_.push_back(offsets_.back());
     width_ = offsets_.back() + width;
   }
   width_ = round_up(width_, 8);
@@ -26,8 +28,8 @@ RowStore::RowStore(Schema schema) : schema_(std::move(schema)), has_had_nulls_(s
 }
 
 RowStore::~RowStore() {
-  for (size_t i = 0; i < schema_.size(); ++i) {
-    for (RowId row = 0; is_text(i) && row < row_limit(); ++row) cell<StoredText>(row, offsets_[i]).release();
+  for (const size_t offset : text_offsets_) {
+    for (RowId row = 0; row < row_limit(); ++row) cell<StoredText>(row, offset).release();
   }
 }
 
@@ -44,14 +46,13 @@ RowId RowStore::allocate() {
 
 const RowId* RowStore::add(const Batch& batch, Arena& arena) {
   const RowId* rows = tabulate(batch.size, arena, [&](size_t) { return allocate(); });
-  const auto scatter = [&](size_t offset, auto value_of) {
-    char* const base = bytes_.data() + offset;
-    for (size_t i = 0, size = batch.size, width = width_; i < size; ++i)
-      *reinterpret_cast<decltype(value_of(i))*>(base + rows[i] * width) = value_of(i);
+  const auto scatter = [rows, bytes = bytes_.data(), size = batch.size, width = width_](size_t offset, auto value_of) {
+    char* const base = bytes + offset;
+    for (size_t i = 0; i < size; ++i) *reinterpret_cast<decltype(value_of(i))*>(base + rows[i] * width) = value_of(i);
   };
   scatter(time_offset, [times = batch.times](size_t i) { return times[i]; });
-  for (size_t c = 0; c < schema_.size(); ++c) {
-    const Column column = batch.columns[c];
+  for (size_t c = 0, count = offsets_.size(); c < count; ++c) {
+    const Column& column = batch.columns[c];
     if (!column.values) continue;
     if (column.nulls) has_had_nulls_[c] = true;
     if (has_had_nulls_[c]) scatter(nulls_offset + c, [column](size_t i) { return column.is_null(i); });
@@ -67,22 +68,24 @@ const RowId* RowStore::add(const Batch& batch, Arena& arena) {
 }
 
 void RowStore::release(std::span<const RowId> rows) {
-  for (size_t c = 0; c < schema_.size(); ++c) {
-    for (size_t i = 0; is_text(c) && i < rows.size(); ++i) cell<StoredText>(rows[i], offsets_[c]).release();
+  for (const RowId row : rows) {
+    for (const size_t offset : text_offsets_) cell<StoredText>(row, offset).release();
+    free_.push_back(row);
   }
-  free_.insert(free_.end(), rows.begin(), rows.end());
 }
 
 std::span<const Column> RowStore::read(std::span<const RowId> rows, const ColumnSet& needed, Arena& arena) const {
   const auto read_column = [&](size_t c) { return needed[c] ? read(rows, c, false, arena) : Column(); };
-  return {tabulate(schema_.size(), arena, read_column), schema_.size()};
+  return make_columns(offsets_.size(), arena, read_column);
 }
 
 Column RowStore::read(std::span<const RowId> rows, size_t column, bool has_blanks, Arena& arena) const {
   const auto each = [&]<class T>(T, size_t offset, auto convert) {
-    return tabulate(rows.size(), arena, [=, base = bytes_.data() + offset, width = width_](size_t i) {
-      return convert(*reinterpret_cast<const T*>(base + rows[i] * width));
-    });
+    const auto cells = arena.allocate<decltype(convert(T()))>(rows.size());
+    const char* const base = bytes_.data() + offset;
+    for (size_t i = 0, width = width_; i < rows.size(); ++i)
+      cells[i] = convert(*reinterpret_cast<const T*>(base + rows[i] * width));
+    return cells.data();
   };
   const auto as_it_is = [](auto cell) { return cell; };
   const bool* nulls = has_blanks || has_had_nulls_[column] ? each(bool{}, nulls_offset + column, as_it_is) : nullptr;

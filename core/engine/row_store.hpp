@@ -31,8 +31,8 @@ class RowStore {
   Column read(std::span<const RowId> rows, size_t column, bool has_blanks, Arena& arena) const;
 
   const Schema& schema() const { return schema_; }
-  /// Every row is below this.
   size_t size() const { return row_limit() - free_.size() - 1; }
+  /// Every row is below this.
   size_t row_limit() const { return bytes_.size() / width_; }
   /// T is the column's own type. For an object it is std::string_view, which gives the stored form.
   template <class T>
@@ -82,7 +82,8 @@ class RowStore {
 
   Schema schema_;
   std::vector<size_t> offsets_;
-  std::vector<bool> has_had_nulls_;
+  std::vector<size_t> text_offsets_;
+  ColumnSet has_had_nulls_;
   size_t width_ = 0;
   Buffer bytes_;
   std::vector<RowId> free_;

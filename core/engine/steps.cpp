@@ -19,7 +19,7 @@ class Filter final : public Operator {
                         [&](size_t row) { return passes[row] || batch.kinds[row] == EventKind::reset; });
     const Rows rows = rows_where(batch.size, arena(), [passes](size_t row) { return passes[row]; });
     if (rows.empty()) return;
-    emit(rows.size() == batch.size ? batch : batch.keeping(needed_, arena()).select(rows, arena()));
+    rows.size() == batch.size ? emit_last(batch) : emit_last(batch.keeping(needed_, arena()).select(rows, arena()));
   }
 
  private:

@@ -40,11 +40,9 @@ const Finder::Probe* Finder::probe(Evaluator& e) const {
   return tabulate(search.ways.size(), e.arena, [&](size_t number) {
     const query::Search::Way& way = search.ways[number];
     const size_t plain = way.keys.size(), count = plain + way.computed_keys.size();
-    const std::span values(
-        tabulate(
-            count, e.arena,
-            [&](size_t i) { return value_of(i < plain ? way.keys[i].value : way.computed_keys[i - plain].second); }),
-        count);
+    const std::span values = make_columns(count, e.arena, [&](size_t i) {
+      return value_of(i < plain ? way.keys[i].value : way.computed_keys[i - plain].second);
+    });
     Probe probe{e.size, indexes_[number]->keys_for(values, e.batch, e.arena), nullptr, {}, {}};
     if (is_wanted) probe.is_hopeless = e.each_row([&](size_t row) { return !is_wanted[row]; });
     for (const Column& value : search.nulls_are_equal ? values.first(0) : values)

@@ -58,7 +58,6 @@ inline void JoinSide::add(uint32_t row, RowId found, EventKind kind) {
 }
 
 Batch JoinSide::take_pairs() {
-  if (asking_.empty()) return {};
   const auto keep = [&]<class T>(std::vector<T>& items) {
     const std::span<T> copy = arena().allocate<T>(items.size());
     std::ranges::copy(items, copy.begin());
@@ -113,7 +112,9 @@ ColumnSet Join::needed_of(const query::Join::Side& side) const {
 void Join::flush() {
   const ArenaScope scope(arena());
   Batch pairs;
-  for (JoinSide* side : sides_) pairs = merge_by_origin(pairs, side->take_pairs(), arena());
+  for (JoinSide* side : sides_) {
+    if (!side->asking_.empty()) pairs = merge_by_origin(pairs, side->take_pairs(), arena());
+  }
   next_chunk_ = 0;
   push(pairs);
 }

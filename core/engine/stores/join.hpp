@@ -75,7 +75,7 @@ class Join final : public Operator {
   friend class JoinSide;
 
   void flush();
-  void push(const Batch& pairs) override { emit(pairs); }
+  void push(const Batch& pairs) override { emit_last(pairs); }
 
   ColumnSet needed_;
   std::vector<JoinSide*> sides_;

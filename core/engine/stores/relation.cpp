@@ -21,11 +21,9 @@ bool Index::Shape::operator==(const Shape& other) const {
 const Slot* Index::keys_for(std::span<const Column> values, const Batch& batch, Arena& arena) {
   if (values.empty() && !batch.slots)
     return keys_.assign({tabulate(batch.size, arena, [](size_t) { return std::string_view(""); }), batch.size}, arena);
-  const size_t count = values.size() + (batch.slots ? 1 : 0);
-  const Column* parts = tabulate(count, arena, [&](size_t i) {
-    return i < values.size() ? values[i] : Column(Type::int32, batch.slots, nullptr);
-  });
-  return keys_.assign(encode_keys({parts, count}, batch.size, arena), arena);
+  const auto part = [&](size_t i) { return i < values.size() ? values[i] : Column(Type::int32, batch.slots, nullptr); };
+  if (batch.slots) values = make_columns(values.size() + 1, arena, part);
+  return keys_.assign(encode_keys(values, batch.size, arena), arena);
 }
 
 void Index::find(Slot key, std::vector<Entry>& found) const {
@@ -59,7 +57,7 @@ void Index::note(const Batch& batch, const RowId* rows, Context& context) {
     return value;
   };
   const size_t count = shape.keys.size() + shape.computed.size();
-  const Slot* keys = keys_for({tabulate(count, context.arena, value_of), count}, batch, context.arena);
+  const Slot* keys = keys_for(make_columns(count, context.arena, value_of), batch, context.arena);
   for (size_t i = 0; i < batch.size; ++i) {
     if (rows[i] >= places_.size()) places_.resize(rows[i] + 1);
     places_[rows[i]] = keys[i];

@@ -4,10 +4,13 @@ namespace catena::engine {
 
 void WindowOutput::enlarge() {
   capacity_ = std::max({4 * size_, expected_size_, size_t{8}});
+  char* room = arena_.allocate<char>(capacity_ * (sizeof(Time) + 3 * sizeof(uint32_t) + sizeof(EventKind))).data();
   const auto move = [&]<class T>(T*& cells) {
-    cells = std::copy_n(cells, size_, arena_.allocate<T>(capacity_).data()) - size_;
+    T* const moved = reinterpret_cast<T*>(std::exchange(room, room + capacity_ * sizeof(T)));
+    if (size_ > 0) std::copy_n(cells, size_, moved);
+    cells = moved;
   };
-  move(ids_), move(kinds_), move(times_), move(causes_), move(chunks_);
+  move(times_), move(ids_), move(causes_), move(chunks_), move(kinds_);
 }
 
 Window::Window(const query::Expr& call, const WindowSetup& setup)
@@ -17,16 +20,15 @@ Window::Window(const query::Expr& call, const WindowSetup& setup)
       call_(call),
       needed_(setup.needed),
       all_columns_(setup.schema.size(), true),
-      site_(setup.site) {}
+      site_(setup.site) {
+  const auto& parameters = call.callee->parameters;
+  for (size_t i = 0; i < call.operands.size(); ++i)
+    is_setting_.push_back(i < parameters.size() && parameters[i].flags == query::Parameter::constant);
+}
 
-std::span<const Column> Window::arguments(Evaluator& evaluator) const {
-  const std::vector<Expr>& operands = call_.operands;
-  const auto argument = [&](size_t i) {
-    const auto& parameters = call_.callee->parameters;
-    const bool is_setting = i < parameters.size() && parameters[i].flags == query::Parameter::constant;
-    return is_setting ? Column() : evaluator(operands[i]);
-  };
-  return {tabulate(operands.size(), arena(), argument), operands.size()};
+inline std::span<const Column> Window::arguments(Evaluator& evaluator) const {
+  return make_columns(is_setting_.size(), arena(),
+                      [&](size_t i) { return is_setting_[i] ? Column() : evaluator(call_.operands[i]); });
 }
 
 const RowId* Window::admit(Batch& batch) {
@@ -61,6 +63,7 @@ void Window::release(RowQueue queue) {
 }
 
 void Window::release_discarded() {
+  if (out_.released_.empty()) return;
   forget(out_.released_);
   out_.rows.release(out_.released_);
   out_.released_.clear();

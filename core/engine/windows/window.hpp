@@ -131,7 +131,7 @@ class Window : public Operator, public Element {
   void release_discarded();
 
   const query::Expr& call_;
-  ColumnSet needed_, all_columns_;
+  ColumnSet needed_, all_columns_, is_setting_;  // the last by argument
   Site site_;
 };
 

@@ -42,7 +42,8 @@ class WindowOf final : public Window, SlotUser {
     Batch batch = input;
     const RowId* rows = admit(batch);
     react(batch, [&](size_t row) {
-      if (batch.slots && row + 2 * lookahead < batch.size) prefetch(batch.slots + row);
+      if (batch.slots && row + 2 * lookahead < batch.size)
+        __builtin_prefetch(&states_[batch.slots[row + 2 * lookahead]]), prefetch_rows(batch.slots[row + lookahead]);
       logic_.on_event(states_[out_.slot], rows[row], out_);
       set_alarm(out_.slot);
     });
@@ -62,12 +63,9 @@ class WindowOf final : public Window, SlotUser {
 
   // With many keys, each event misses the cache for its state and for both ends of its queue.
   // GCC drops calls to a function that only prefetches, unless it is always inlined.
-  [[gnu::always_inline]] void prefetch(const Slot* coming) const {
-    __builtin_prefetch(&states_[coming[2 * lookahead]]);
-    if constexpr (requires { &State::shown; }) {
-      const RowQueue& queue = states_[coming[lookahead]].shown;
-      out_.rows.prefetch(queue.first), out_.rows.prefetch(queue.last);
-    }
+  [[gnu::always_inline]] void prefetch_rows([[maybe_unused]] Slot slot) const {
+    if constexpr (requires { &State::shown; })
+      out_.rows.prefetch(states_[slot].shown.first), out_.rows.prefetch(states_[slot].shown.last);
   }
 
   void ring(std::span<const Slot> slots) requires has_timers {
@@ -120,6 +118,7 @@ class WindowOf final : public Window, SlotUser {
     }
   }
 
+  void prefetch(Slot slot) const override { prefetch_rows(slot); }
   void grow(size_t slot_limit) override { states_.resize(slot_limit); }
   bool is_empty(Slot slot) const override { return states_[slot].is_empty(); }
   void clear(Slot slot) override {
