@@ -84,7 +84,8 @@ Node::Node(chains::Runtime& runtime, chains::Deployment& deployment, const std::
       setup.chains[chain->id].carried = parts.link->carries(chain->transport.get()) ? chain->transport->self : nullptr;
     }
   }
-  for (const Topic* topic : {&setup.topics.apps, &setup.topics.shuffle, &setup.topics.state, &setup.topics.outputs})
+  const Topics& topics = setup.topics;
+  for (const Topic* topic : {&topics.apps, &topics.offsets, &topics.shuffle, &topics.state, &topics.outputs})
     parts.link->create_or_check(*topic);
   setup.resets = enrol(*parts.link, setup.topics.apps, setup.apps, resets);
   runtime.sequencer->forward_to(parts.intake.emplace(setup));

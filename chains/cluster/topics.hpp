@@ -18,11 +18,12 @@ inline void check_version(uint32_t version) {
 struct Topics {
   Topics(std::string_view cluster, int32_t shards)
       : apps{name(cluster, "apps"), 1, compacted()},
+        offsets{offsets_topic(cluster), 1, compacted(), {{"segment.bytes", "4194304"}}},
         shuffle{name(cluster, "shuffle"), shards, kept_until_read(), {{"segment.bytes", "67108864"}}},
         state{name(cluster, "state"), shards, compacted(), {{"segment.bytes", "67108864"}}},
         outputs{name(cluster, "outputs"), shards, kept_until_read(), {{"segment.bytes", "67108864"}}} {}
 
-  Topic apps, shuffle, state, outputs;
+  Topic apps, offsets, shuffle, state, outputs;
 
  private:
   static std::string name(std::string_view cluster, std::string_view job) {

@@ -24,6 +24,9 @@ struct Topic {
   Settings needed = {}, preferred = {};
 };
 
+/// Where the link keeps a copy of the input's offsets. It is compacted, and has one partition.
+inline std::string offsets_topic(std::string_view cluster) { return fmt::format("catena.{}.offsets", cluster); }
+
 struct Record {
   int32_t partition = 0;
   std::string_view key;

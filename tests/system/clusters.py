@@ -1,6 +1,8 @@
 """Several `catena run --cluster` on one real broker, and the topics that they read and write."""
 import json
 import re
+import socket
+import struct
 import subprocess
 import uuid
 
@@ -65,6 +67,15 @@ class Cluster:
         """All that is committed, for when no node runs."""
         done = self.kcat("-C", "-e", "-t", f"{self.name}-{topic}", "-X", "fetch.wait.max.ms=10", check=True)
         return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def delete(self, kind, name):
+        """Has the broker delete a group or a topic, which kcat cannot ask for."""
+        api, version, ending = {"group": (42, 0, b""), "topic": (20, 1, struct.pack(">i", 60_000))}[kind]
+        request = struct.pack(">hhihih", api, version, 0, 0, 1, len(name)) + name.encode() + ending
+        with socket.create_connection(("127.0.0.1", self.broker.port), timeout=60) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            answer = connection.makefile("rb")
+            assert answer.read(int.from_bytes(answer.read(4), "big")).endswith(name.encode() + b"\0\0")
 
     def launch(self, *flags, **options):
         return self.work.launch(*self.flags, *flags, **options)

@@ -26,6 +26,16 @@ def totals(events):
     return {event["key"]: event["total"] for event in events}
 
 
+def summing(work, kafka):
+    """A cluster whose one node has summed a 1 for each key."""
+    cluster = Cluster(work, kafka, IN + OUT + SUMS)
+    cluster.create("in")
+    node = cluster.join()
+    cluster.send(ones())
+    cluster.await_count(len(KEYS))
+    return cluster, node
+
+
 def test_every_way_of_sharing_gives_the_results_of_one_process(work, kafka):
     outputs = {"Sliding": "total long", "Tumbling": "total long", "Grouped": "total long", "Odd": "n long",
                "Told": "n long", "Ranked": "n long", "Stored": "n long"}
@@ -161,11 +171,7 @@ def test_state_and_events_may_be_larger_than_a_kafka_message(work, kafka):
 
 
 def test_a_shard_that_comes_back_is_not_loaded_again(work, kafka):
-    cluster = Cluster(work, kafka, IN + OUT + SUMS)
-    cluster.create("in")
-    first = cluster.join()
-    cluster.send(ones())
-    cluster.await_count(len(KEYS))
+    cluster, first = summing(work, kafka)
     second = cluster.launch()
     cluster.await_sharing(first, second)
     assert "owns 2 of 4 shards, and loaded 0" in first.log
@@ -178,11 +184,7 @@ def test_a_shard_that_comes_back_is_not_loaded_again(work, kafka):
 
 
 def test_an_edit_rolls_through_and_keeps_the_state(work, kafka):
-    cluster = Cluster(work, kafka, IN + OUT + SUMS)
-    cluster.create("in")
-    old = cluster.join()
-    cluster.send(ones())
-    cluster.await_count(len(KEYS))
+    cluster, old = summing(work, kafka)
     work.write("app.siddhi", IN.replace("n long", "extra int, n long") + OUT +
                "from In select extra, count() as c group by extra insert into Other;" + SUMS)
     work.write("chains.yaml", (work.path / "chains.yaml").read_text().replace('{"kafka":', '{"renamed":'))
@@ -202,11 +204,7 @@ def test_an_edit_rolls_through_and_keeps_the_state(work, kafka):
     (SUMS.replace("insert", "output every 1 events insert"), "on In by key, and this edit would run it on In in one"),
 ])
 def test_an_edit_that_would_corrupt_state_needs_a_reset(work, kafka, edit, reason):
-    cluster = Cluster(work, kafka, IN + OUT + SUMS)
-    cluster.create("in")
-    node = cluster.join()
-    cluster.send(ones())
-    cluster.await_count(len(KEYS))
+    cluster, node = summing(work, kafka)
     work.write("app.siddhi", IN + OUT + edit)
     refusal = cluster.catena("run", status=2).stderr
     assert reason in refusal and "app.siddhi:3:" in refusal and "--reset 'sums'" in refusal
@@ -216,6 +214,28 @@ def test_an_edit_that_would_corrupt_state_needs_a_reset(work, kafka, edit, reaso
         cluster.send(ones())
         assert totals(cluster.received((turn + 1) * len(KEYS))) == dict.fromkeys(KEYS, turn)
         node.stop()
+
+
+def test_nothing_is_counted_twice_once_kafka_has_forgotten_the_offsets(work, kafka):
+    cluster, node = summing(work, kafka)
+    node.stop()
+    for group in "input", "shuffle":
+        cluster.delete("group", f"catena.{cluster.name}.{group}")
+    cluster.send(ones(n=10))
+    node = cluster.join()
+    cluster.await_count(2 * len(KEYS))
+    node.stop()
+    assert totals(cluster.everything()) == dict.fromkeys(KEYS, 11)
+
+
+def test_an_input_topic_that_was_made_again_is_read_from_its_start(work, kafka):
+    cluster, node = summing(work, kafka)
+    node.stop()
+    cluster.delete("topic", f"{cluster.name}-in")
+    cluster.create("in")
+    cluster.send(2 * ones(n=10))
+    cluster.join()
+    assert totals(cluster.received(3 * len(KEYS))) == dict.fromkeys(KEYS, 21)
 
 
 def test_a_renamed_app_and_another_number_of_shards_are_refused(work, kafka):

@@ -23,6 +23,11 @@ class Scanner : Client {
     report(message->err, rd_kafka_message_errstr(message.get()));
     return nullptr;
   }
+  void drop(const char* topic, int32_t partition) {
+    const List list = new_list();
+    rd_kafka_topic_partition_list_add(list.get(), topic, partition);
+    rd_kafka_pause_partitions(handle(), list.get());
+  }
 };
 
 }  // namespace
@@ -151,6 +156,25 @@ void Admin::read(const std::string& topic, const cluster::Bookmarks& from, const
     if (message->err == no_error) reader(record_in(*message));
     if (message->err != no_error && message->offset >= end->second) ends.erase(end);
   }
+}
+
+std::vector<Admin::Glimpse> Admin::peek(const List& from) {
+  std::vector<Glimpse> found(from->cnt);
+  Scanner scanner(context_, settings_.with({{"auto.offset.reset", "earliest"}}), from);
+  for (size_t left = found.size(); left > 0;) {
+    if (gives_up_()) throw cluster::Abandoned("Kafka did not answer in time");
+    const Polled message = scanner.poll();
+    if (!message) continue;
+    const char* const topic = rd_kafka_topic_name(message->rkt);
+    Glimpse& glimpse =
+        found.at(rd_kafka_topic_partition_list_find(from.get(), topic, message->partition) - from->elems);
+    if (glimpse.offset >= 0) continue;
+    glimpse = {message->offset,
+               message->err == no_error ? rd_kafka_message_timestamp(message.get(), nullptr) : INT64_MAX};
+    scanner.drop(topic, message->partition);
+    --left;
+  }
+  return found;
 }
 
 void Admin::trim(const std::string& topic, const cluster::Bookmarks& before) {

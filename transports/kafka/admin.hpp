@@ -20,6 +20,13 @@ class Admin : Client {
   void trim(const std::string& topic, const cluster::Bookmarks& before);
   std::vector<cluster::Standing> standings(const std::string& topic);
 
+  struct Glimpse {
+    int64_t offset = -1;
+    int64_t timestamp = INT64_MAX;  // at the end of a partition
+  };
+  /// What a reader first finds at each of these offsets, or at the start of a partition that lacks it.
+  std::vector<Glimpse> peek(const List& from);
+
  private:
   using Options = rd_kafka_AdminOptions_t;
   using Request = std::function<void(Options*, rd_kafka_queue_t*)>;

@@ -82,7 +82,11 @@ class Link final : public cluster::Link {
         work_(context_, for_writer(writing, request.cluster), gives_up_) {}
 
   void carry(const Manager& manager) {
-    for (Chain* chain : manager.chains) chain->transaction = &work_, carried_.insert(chain->context.raw());
+    for (Chain* chain : manager.chains) {
+      chain->transaction = &work_;
+      chain->keeper = reader_settings_;
+      carried_.insert(chain->context.raw());
+    }
   }
 
   bool carries(const catena_context* transport) const override { return carried_.contains(transport); }

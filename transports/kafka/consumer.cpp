@@ -1,6 +1,7 @@
 #include "transports/kafka/consumer.hpp"
 
 #include "core/support/text.hpp"
+#include "transports/kafka/offset_copies.hpp"
 
 namespace catena::kafka {
 namespace {
@@ -33,12 +34,12 @@ Value headers_of(const rd_kafka_message_t& record, Arena& arena) {
 
 }  // namespace
 
-Consumer::Consumer(Context context, Settings settings, std::vector<int32_t> partitions, bool is_carried)
+Consumer::Consumer(Context context, Settings settings, std::vector<int32_t> partitions, std::optional<Settings> keeper)
     : GroupClient(context),
       settings_(std::move(settings)),
       fixed_partitions_(std::move(partitions)),
       signature_(fmt::format("catena-{:016x}", context.identity())),
-      is_carried_(is_carried) {
+      keeper_(std::move(keeper)) {
   for (const Value& each : context.subscriptions()) {
     const std::string topic(each["name"].text());
     subscriptions_.push_back(
@@ -67,6 +68,7 @@ void Consumer::start() {
         if (is_carried_) on_revoke(), leave();
         connect(settings_);
       }
+    } catch (const cluster::Abandoned&) {  // it was stopped while it sought its offsets
     } catch (...) {
       context_.abort(current_error());
     }
@@ -160,7 +162,13 @@ void Consumer::submit() {
 
 void Consumer::on_assign(rd_kafka_topic_partition_list_t* partitions) {
   last_topic_ = {};
-  if (!is_carried_) choose_offsets(partitions);
+  if (keeper_) {
+    const auto gives_up = [this] { return stop_.is_raised(); };
+    fetch_offsets(partitions, gives_up);
+    recall_offsets(partitions, context_, settings_, *keeper_, gives_up);
+  } else {
+    choose_offsets(partitions);
+  }
   context_.log(CATENA_INFO, "reading {} in the group '{}'", plural(partitions->cnt, "partition"), positions_.group);
 }
 

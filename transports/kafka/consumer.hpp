@@ -14,9 +14,9 @@ namespace catena::kafka {
 
 class Consumer final : public GroupClient {
  public:
-  /// Takes the saved position from `context`. With `partitions`, it only keeps its offsets in the group. If it
-  /// `is_carried`, a cluster's transactions commit them, and it reads from what they have committed.
-  Consumer(Context context, Settings settings, std::vector<int32_t> partitions, bool is_carried);
+  /// Takes the saved position from `context`. With `partitions`, it only keeps its offsets in the group. With a
+  /// cluster's `keeper`, it is carried: the cluster's transactions commit them, and it reads from what they have.
+  Consumer(Context context, Settings settings, std::vector<int32_t> partitions, std::optional<Settings> keeper);
   ~Consumer();
 
   void start();
@@ -68,7 +68,8 @@ class Consumer final : public GroupClient {
   Batch batch_;
   size_t batch_bytes_ = 0;
   Buffer submitted_;
-  const bool is_carried_;
+  const std::optional<Settings> keeper_;
+  const bool is_carried_ = keeper_.has_value();
   std::atomic<bool> is_spoiled_ = false;
 
   std::mutex mutex_;

@@ -1,6 +1,9 @@
 #include "transports/kafka/group_client.hpp"
 
 #include <chrono>
+#include <thread>
+
+#include "core/support/cluster_link.hpp"
 
 namespace catena::kafka {
 
@@ -85,6 +88,18 @@ List GroupClient::assignment() const {
 void GroupClient::set_paused(bool is_paused) {
   if (is_paused == std::exchange(is_paused_, is_paused)) return;
   (is_paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(handle(), assignment().get());
+}
+
+// Kafka answers only once no transaction has offsets pending for these partitions.
+void GroupClient::fetch_offsets(rd_kafka_topic_partition_list_t* partitions, const std::function<bool()>& gives_up) {
+  const auto is_answered = [](const rd_kafka_topic_partition_t& item) {
+    return item.err == RD_KAFKA_RESP_ERR_NO_ERROR;
+  };
+  while (partitions->cnt > 0 && (rd_kafka_committed(handle(), partitions, request_ms) != RD_KAFKA_RESP_ERR_NO_ERROR ||
+                                 !std::ranges::all_of(items(partitions), is_answered))) {
+    if (gives_up()) throw cluster::Abandoned("Kafka did not answer in time");
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
 }
 
 void GroupClient::commit_offsets(const List& offsets, int wait_ms) {

@@ -36,6 +36,8 @@ class GroupClient : protected Client {
   /// Throws away what has been fetched.
   void set_paused(bool is_paused);
   bool is_paused() const { return is_paused_; }
+  /// Fills in what the group has committed. Throws Abandoned if it `gives_up`.
+  void fetch_offsets(rd_kafka_topic_partition_list_t* partitions, const std::function<bool()>& gives_up);
   void commit_offsets(const List& offsets, int wait_ms);
   /// Revokes the partitions and leaves the group, giving up after a few seconds.
   void leave();

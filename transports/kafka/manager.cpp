@@ -23,7 +23,7 @@ void Chain::configure(Context given) {
 void Chain::start() {
   if (context.sends() && !transaction) producer_ = std::make_unique<Producer>(*this, *producer_settings);
   if (context.wants(CATENA_WANTS_INPUT) && !context.subscriptions().empty())
-    consumer = std::make_unique<Consumer>(context, *consumer_settings, partitions_, transaction != nullptr);
+    consumer = std::make_unique<Consumer>(context, *consumer_settings, partitions_, keeper);
 }
 
 void Chain::host_ready() {

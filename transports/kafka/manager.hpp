@@ -33,6 +33,8 @@ class Chain : public TopicChain {
   const Settings *consumer_settings = nullptr, *producer_settings = nullptr;
   /// That takes its output, if it is carried by a cluster.
   Transaction* transaction = nullptr;
+  /// With which that cluster reads its own topics.
+  std::optional<Settings> keeper;
   std::unique_ptr<Consumer> consumer;
 
  private:

@@ -1,7 +1,5 @@
 #include "transports/kafka/topic_member.hpp"
 
-#include <thread>
-
 namespace catena::kafka {
 
 List list_of(const std::string& topic, const cluster::Bookmarks& bookmarks) {
@@ -50,16 +48,8 @@ bool TopicMember::poll(int wait_ms) {
   return has_record;
 }
 
-// Kafka answers only once no transaction has offsets pending for these partitions.
 void TopicMember::on_assign(rd_kafka_topic_partition_list_t* partitions) {
-  const auto is_answered = [](const rd_kafka_topic_partition_t& item) {
-    return item.err == RD_KAFKA_RESP_ERR_NO_ERROR;
-  };
-  while (partitions->cnt > 0 && (rd_kafka_committed(handle(), partitions, request_ms) != RD_KAFKA_RESP_ERR_NO_ERROR ||
-                                 !std::ranges::all_of(items(partitions), is_answered))) {
-    if (gives_up_()) throw cluster::Abandoned("Kafka did not answer in time");
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
+  fetch_offsets(partitions, gives_up_);
   cluster::Bookmarks bookmarks;
   for (const rd_kafka_topic_partition_t& item : items(partitions))
     bookmarks.push_back({item.partition, item.offset, std::string(note_of(item))});

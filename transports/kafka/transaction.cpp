@@ -2,6 +2,7 @@
 
 #include "core/support/text.hpp"
 #include "transports/kafka/manager.hpp"
+#include "transports/kafka/offset_copies.hpp"
 #include "transports/kafka/topic_member.hpp"
 
 namespace catena::kafka {
@@ -21,9 +22,9 @@ void throw_if_lasting(const Failure& failure) {
     throw Error("Kafka refuses the cluster's transactions: {}", rd_kafka_error_string(failure.get()));
 }
 
-List offsets_in(std::string_view position) {
+List offsets_in(const Positions& positions) {
   List list = new_list();
-  for (const auto& [topic, partitions] : Decoder(position).read<Positions>().topics) {
+  for (const auto& [topic, partitions] : positions.topics) {
     for (const auto& [partition, reached] : partitions) add_offset(list, topic.c_str(), partition, reached.next_offset);
   }
   return list;
@@ -70,8 +71,12 @@ bool Transaction::consume(void* transport, std::string_view position) {
 }
 
 Transaction::Outcome Transaction::commit() {
+  for (const auto& [consumer, position] : positions_) {
+    const auto positions = Decoder(position).read<Positions>();
+    offsets_.push_back({consumer, offsets_in(positions)});
+    copy_offsets(positions, context_.cluster(), *this);
+  }
   const std::lock_guard lock(holding_);
-  for (const auto& [consumer, position] : positions_) offsets_.push_back({consumer, offsets_in(position)});
   const Outcome outcome = items_.empty() && offsets_.empty() ? committed : keep_trying();
   for (const auto& [consumer, position] : std::exchange(positions_, {})) {
     if (outcome != committed) consumer->spoil();
