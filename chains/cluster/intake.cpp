@@ -87,7 +87,7 @@ void Intake::push(Item item, bool is_awaited) {
 }
 
 std::string_view Intake::obstacle() const {
-  return waiting_bytes_ >= most_waiting || Clock::now() > overdue_.load() ? "Kafka is not taking it" : "";
+  return waiting_bytes_ >= most_waiting || deadline_.has_passed() ? "Kafka is not taking it" : "";
 }
 
 bool Intake::flush() {
@@ -116,9 +116,9 @@ void Intake::run() {
   try {
     while (take(items)) {
       const size_t count = items.size();
-      overdue_ = Clock::now() + std::chrono::seconds(2);
+      deadline_.set(std::chrono::seconds(2));
       while (!items.empty()) commit(items);
-      overdue_ = Clock::time_point::max();
+      deadline_.lift();
       const std::lock_guard lock(mutex_);
       settled_ += count;
       has_settled_.notify_all();

@@ -3,6 +3,7 @@
 
 #include "chains/cluster/router.hpp"
 #include "chains/correlator/event_map.hpp"
+#include "core/support/deadline.hpp"
 
 namespace catena::cluster {
 
@@ -14,7 +15,6 @@ class Intake final : public chains::Forwarder {
   void start();
   /// Returns once all is in Kafka, or the link has given up. Returns whether nothing was lost.
   bool finish();
-  bool is_idle() const { return settled_ == given_; }
 
   Buffer prepare(Batch& batch, std::string_view chain, const chains::HostOptions& options,
                  chains::Correlator& local) override;
@@ -50,10 +50,10 @@ class Intake final : public chains::Forwarder {
   std::condition_variable has_work_, has_settled_;
   std::vector<Item> waiting_;
   std::atomic<size_t> waiting_bytes_ = 0;
-  std::atomic<uint64_t> given_ = 0, settled_ = 0;
+  uint64_t given_ = 0, settled_ = 0;
   bool is_awaited_ = false, is_finishing_ = false, has_ended_ = false, has_lost_ = false;
   Clock::time_point next_commit_;
-  std::atomic<Clock::time_point> overdue_ = Clock::time_point::max();  // the commit that is under way
+  Deadline deadline_;  // of the commit that is under way
   std::thread thread_;
 };
 

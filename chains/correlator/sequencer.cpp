@@ -124,9 +124,9 @@ void Sequencer::send_receipt(const HostBatch& batch) {
 bool Sequencer::commit_record() {
   if (journal_ && !journal_->append(record_.view())) return false;
   if (!correlator_.apps().databases->is_empty()) {
-    overdue_ = Clock::now() + patience_of_senders;
+    deadline_.set(patience_of_senders);
     apply_with_databases();
-    overdue_ = Clock::time_point::max();
+    deadline_.lift();
     if (is_broken_) return true;
   } else {
     correlator_.apply(record_.view());
@@ -194,10 +194,10 @@ bool Sequencer::is_congested() {
   return is_congested_ || awaits_database();
 }
 
-bool Sequencer::awaits_database() const { return Clock::now() > overdue_.load(); }
+bool Sequencer::awaits_database() const { return deadline_.has_passed(); }
 
 bool Sequencer::has_room() {
-  if (overdue_.load() != Clock::time_point::max() && awaits_database()) return false;
+  if (awaits_database()) return false;
   const std::lock_guard lock(mutex_);
   return is_paused_ || look_for_room(false);
 }

@@ -6,6 +6,7 @@
 #include "chains/runtime/host_batch.hpp"
 #include "chains/runtime/supervisor.hpp"
 #include "core/state/journal.hpp"
+#include "core/support/deadline.hpp"
 
 namespace catena::chains {
 
@@ -92,8 +93,7 @@ class Sequencer {
   std::optional<std::chrono::steady_clock::time_point> blocked_since_;
   log::Outage congestion_;
   std::atomic<bool> is_congested_ = false;
-  std::atomic<std::chrono::steady_clock::time_point> overdue_ =
-      std::chrono::steady_clock::time_point::max();  // for the databases
+  Deadline deadline_;  // for the databases
   Time alarm_ = never;
 
   std::mutex checkpoint_mutex_;
