@@ -285,24 +285,25 @@ void Correlator::apply_run(Decoder& in, Time now) {
   }
   if (entry.app.meters() && !engine::counts_itself(planned) && planned.lane.empty())
     engine::measure(entry.app.meters()->of(planned), events, planned.schema);
+  const Time* clock = nullptr;  // in a shard, which sees only some of the events that move it
   if (entry.plays_back() && events.columns.size() > width) {
     events.times = events.columns[width].as<Time>();
-    const Time* const clock = events.columns.size() > width + 1 ? events.columns.back().as<Time>() : nullptr;
+    if (events.columns.size() > width + 1) clock = events.columns.back().as<Time>();
     events.columns = events.columns.first(width);
-    // A shard sees only some of the events that move the clock.
-    if (clock && !relay_->needs_steps(target - 1))
-      return entry.app.whole().input(stream).send(events, clock), relay(now);
   } else {
     const auto times = arena_.allocate<Time>(events.size);
     std::ranges::fill(times, entry.plays_back() ? std::max<Time>(entry.app.now(), 0) : now);
     events.times = times.data();
   }
-  send(target - 1, stream, events, hops, now);
+  send(target - 1, stream, events, clock, hops, now);
 }
 
-void Correlator::send(size_t app, size_t stream, Events events, uint64_t hops, Time now) {
+void Correlator::send(size_t app, size_t stream, Events events, const Time* clock, uint64_t hops, Time now) {
   parallel::ParallelApp& target = apps_.entries[app].app;
-  if (!relay_->needs_steps(app)) return target.send(stream, events), relay(now);
+  if (!relay_->needs_steps(app)) {
+    clock ? target.whole().input(stream).send(events, clock) : target.send(stream, events);
+    return relay(now);
+  }
   const auto columns = arena_.copy(events.columns);
   for (size_t row = 0; row < events.size; ++row) {
     dispatcher_->hops = hops;

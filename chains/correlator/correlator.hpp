@@ -74,7 +74,7 @@ class Correlator {
   void apply_splits(Decoder& in);
   void apply_run(Decoder& in, Time now);
   void ask(parallel::ParallelApp& app, std::string_view text) const;
-  void send(size_t app, size_t stream, Events events, uint64_t hops, Time now);
+  void send(size_t app, size_t stream, Events events, const Time* clock, uint64_t hops, Time now);
   void relay(Time now);
   std::shared_ptr<state::Outbox> make_outbox(const state::SavedChain& chain);
   size_t dead_letter_outbox(const ChainState& chain, std::string_view cause);
