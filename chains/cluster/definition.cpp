@@ -33,11 +33,6 @@ Seats seats_in(const query::Plan& plan) {
   return seats;
 }
 
-const Apps::Entry* find_app(const Apps& apps, std::string_view name) {
-  const auto found = std::ranges::find(apps.entries, name, [](const Apps::Entry& each) { return each.source.name; });
-  return found == apps.entries.end() ? nullptr : &*found;
-}
-
 // Events that are on their way go by the app's name.
 void check_not_renamed(const Apps::Entry& newcomer, const Apps& before, const Apps& after, Report& report) {
   for (const Apps::Entry& old : before.entries) {
@@ -68,6 +63,12 @@ void check_edit(const std::vector<state::SavedApp>& sources, const Apps& after,
 }
 
 }  // namespace
+
+const Apps::Entry* find_app(const Apps& apps, std::string_view name) {
+  const auto found = std::ranges::find(
+      apps.entries, name, [](const Apps::Entry& each) -> auto& { return each.source.name; });
+  return found == apps.entries.end() ? nullptr : &*found;
+}
 
 parallel::Sharding sharding_of(const query::Plan& plan) {
   const bool is_linked = std::ranges::any_of(plan.streams, [](const query::Stream& stream) {
@@ -121,11 +122,11 @@ void check_lanes(const Apps& before, const Apps& after, const std::vector<std::s
 }
 
 std::vector<std::string> enrol(Link& link, const Topic& topic, const Apps& apps,
-                               const std::vector<std::string>& resets) {
+                               const std::vector<state::SavedApp>& sources, const std::vector<std::string>& resets) {
   Shelf shelf(topic, 0);
   link.read(topic.name, {{0}}, [&](const Record& record) { shelf.load(record); });
   const std::string bytes = shelf.take_loaded();
-  const Definition own{sources_of(apps), resets};
+  const Definition own{sources, resets};
   if (!bytes.empty()) {
     const auto current = Decoder(bytes).read<Definition>();
     if (have_same_sources(current.apps, own.apps)) {

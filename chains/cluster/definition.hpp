@@ -7,6 +7,9 @@
 
 namespace catena::cluster {
 
+/// nullptr if there is none.
+const chains::Apps::Entry* find_app(const chains::Apps& apps, std::string_view name);
+
 parallel::Sharding sharding_of(const query::Plan& plan);
 /// The apps as one shard runs them, with no state.
 chains::Apps apps_for(size_t shard, const chains::Apps& whole);
@@ -21,6 +24,6 @@ void check_lanes(const chains::Apps& before, const chains::Apps& after, const st
 /// Makes these the cluster's apps, or throws Mistakes if they cannot follow those that it has. Returns the resets that
 /// go with this version, which an earlier node may have given.
 std::vector<std::string> enrol(Link& link, const Topic& topic, const chains::Apps& apps,
-                               const std::vector<std::string>& resets);
+                               const std::vector<state::SavedApp>& sources, const std::vector<std::string>& resets);
 
 }  // namespace catena::cluster

@@ -87,7 +87,7 @@ Node::Node(chains::Runtime& runtime, chains::Deployment& deployment, const std::
   const Topics& topics = setup.topics;
   for (const Topic* topic : {&topics.apps, &topics.offsets, &topics.shuffle, &topics.state, &topics.outputs})
     parts.link->create_or_check(*topic);
-  setup.resets = enrol(*parts.link, setup.topics.apps, setup.apps, resets);
+  setup.resets = enrol(*parts.link, topics.apps, setup.apps, setup.sources, resets);
   runtime.sequencer->forward_to(parts.intake.emplace(setup));
 }
 

@@ -30,6 +30,7 @@ Router::Router(const Setup& setup, Send send) : setup_(setup), send_(std::move(s
     for (Lane& lane : sharding_of(entry.app.plan()).lanes) {
       const query::Stream& planned = entry.app.plan().streams[lane.stream];
       Stream& stream = app.streams[planned.name];
+      stream.plan = &planned;
       stream.schema = stored(planned.schema);
       const bool is_heard = lane.is_original && has_subscribers(planned, channels);
       if (is_heard) lane.filters.clear();
@@ -53,8 +54,7 @@ void Router::route(std::string_view runs, uint64_t affinity) {
 void Router::route_events(size_t number, Run run, Events events, size_t any_shard) {
   App& app = apps_[number];
   const Stream& stream = app.streams.find(run.stream)->second;
-  const query::Plan& plan = setup_.apps.entries[number].app.plan();
-  const query::Stream& planned = plan.streams[plan.find_stream(run.stream).value()];
+  const query::Stream& planned = *stream.plan;
   if (const auto& meters = setup_.apps.entries[number].app.meters(); meters && !engine::counts_itself(planned))
     engine::measure(meters->of(planned), events, planned.schema);
   const bool has_times = events.columns.size() > planned.schema.size();

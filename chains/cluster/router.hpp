@@ -21,6 +21,7 @@ class Router {
 
  private:
   struct Stream {
+    const query::Stream* plan = nullptr;
     std::string schema;
     std::vector<parallel::Lane> lanes;
   };

@@ -84,9 +84,10 @@ std::vector<state::Change> Shard::open(Time now) {
   correlator_.open_databases(apps);
   chains::record_tape(*apps.databases, [this](std::string_view record) { add_to_journal(record); });
   correlator_.install(std::move(apps), setup_.profiles);
-  for (const Apps::Entry& entry : correlator_.apps().entries) {
+  for (size_t app = 0; const Apps::Entry& entry : correlator_.apps().entries) {
     for (const query::Stream& stream : entry.app.plan().streams)
-      lanes_[entry.source.name + "/" + stream.lane] = {&stream, stored(stream.schema)};
+      lanes_[entry.source.name + "/" + stream.lane] = {app, &stream, stored(stream.schema)};
+    ++app;
   }
   return needs_checkpoint_ ? changes : std::vector<state::Change>();
 }
@@ -107,52 +108,49 @@ void Shard::rewind() {
 void Shard::add_run(const Run& run) {
   if (run.sort == Run::messages) return runs_.append(run.content);
   if (run.sort == Run::entry) return void(entries_.emplace_back(run.target, run.content));
-  const std::vector<Apps::Entry>& entries = correlator_.apps().entries;
-  const size_t app = std::ranges::find(
-                         entries, run.target, [](const Apps::Entry& each) -> auto& { return each.source.name; }) -
-                     entries.begin();
-  if (run.sort == Run::events) return add_events(app, run);
+  if (run.sort == Run::events) return add_events(run);
+  const Apps::Entry* const entry = find_app(correlator_.apps(), run.target);
+  if (!entry || !entry->plays_back()) return;
   Encoder out(runs_);
-  if (app < entries.size() && entries[app].plays_back()) chains::add_time(out, app, Decoder(run.content).read<Time>());
+  chains::add_time(out, entry - correlator_.apps().entries.data(), Decoder(run.content).read<Time>());
 }
 
-void Shard::add_events(size_t app, const Run& run) {
+void Shard::add_events(const Run& run) {
   const auto lane = lanes_.find(fmt::format("{}/{}", run.target, run.lane));
-  const std::vector<Apps::Entry>& entries = correlator_.apps().entries;
   if (lane == lanes_.end()) {  // the lane is for queries that only another version has
-    if (app == entries.size() || !entries[app].app.plan().find_stream(run.stream)) refit(app, nullptr, run);
+    const Apps::Entry* const entry = find_app(correlator_.apps(), run.target);
+    if (!entry || !entry->app.plan().find_stream(run.stream)) refit(nullptr, run);
     return;
   }
-  const auto& [stream, schema] = lane->second;
-  if (schema != run.schema) return refit(app, stream, run);
+  if (lane->second.schema != run.schema) return refit(&lane->second, run);
   Encoder out(runs_);
-  chains::start_run(out, app, run.hops, run.lane);
+  chains::start_run(out, lane->second.app, run.hops, run.lane);
   runs_.append(run.content);
 }
 
-// For events that were sent under another definition of their stream. With no `stream`, none fits.
-void Shard::refit(size_t app, const query::Stream* stream, const Run& run) {
+// For events that were sent under another definition of their stream. With no `lane`, none fits.
+void Shard::refit(const Lane* lane, const Run& run) {
   OwnedArena arena;
   const auto schema = Decoder(run.schema).read<Schema>();
   Decoder in(run.content);
   const Events events = chains::read_events(in, arena);
   const Time* const times = events.columns.size() > schema.size() ? events.columns[schema.size()].as<Time>() : nullptr;
-  EventBuffer buffer(stream ? stream->schema : Schema());
+  EventBuffer buffer(lane ? lane->stream->schema : Schema());
   for (size_t row = 0; row < events.size; ++row) {
     const Value event = events.to_map(row, schema, arena);
     try {
-      if (!stream) throw Error("an edit removed its stream while it was on its way");
+      if (!lane) throw Error("an edit removed its stream while it was on its way");
       buffer.add_map(times ? times[row] : 0, event, EventBuffer::Absence::allowed);
     } catch (const Error& error) {
       setup_.runtime.dead_letters->add({"", run.stream, true, error.what(), event});
     }
   }
-  if (buffer.size() == 0) return;
+  if (!lane || buffer.size() == 0) return;
   const Events fitted = buffer.events();
   std::vector<Column> columns(fitted.columns.begin(), fitted.columns.end());
   if (times) columns.emplace_back(fitted.times);
   Encoder out(runs_);
-  chains::start_run(out, app, run.hops, run.lane);
+  chains::start_run(out, lane->app, run.hops, run.lane);
   chains::write_events({fitted.size, columns}, 0, fitted.size, out);
 }
 

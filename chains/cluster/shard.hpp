@@ -36,9 +36,15 @@ class Shard {
   static int64_t start_of_state(std::string_view note);
 
  private:
+  struct Lane {
+    size_t app;
+    const query::Stream* stream;
+    std::string schema;  // as stored
+  };
+
   void add_run(const Run& run);
-  void add_events(size_t app, const Run& run);
-  void refit(size_t app, const query::Stream* stream, const Run& run);
+  void add_events(const Run& run);
+  void refit(const Lane* lane, const Run& run);
   void add_to_journal(std::string_view record) { Encoder{journal_}(record); }
 
   const Setup& setup_;
@@ -46,7 +52,7 @@ class Shard {
   Shelf shelf_;
   chains::Threads one_thread_{1};
   mutable chains::Correlator correlator_;
-  TextMap<std::pair<const query::Stream*, std::string>> lanes_;  // by app and name: the stream, and its stored schema
+  TextMap<Lane> lanes_;  // by "app/name"
 
   ParcelReader parcels_;
   Buffer runs_, record_;
