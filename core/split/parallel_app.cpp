@@ -60,7 +60,10 @@ struct ParallelApp::Impl {
     auto& [window, source] = *ring[place];
     run_at_home(window.steps, false);
     merge_outputs(window, [&](size_t number, const Events& events) { subscriptions[number].callback(events); });
-    for (const Window::Share& share : window.shares) std::ranges::for_each(share.failures, std::ref(on_failure));
+    for (Window::Share& share : window.shares) {
+      std::ranges::for_each(share.failures, std::ref(on_failure));
+      share.arena.clear();  // or its file would stay until this place is next used
+    }
     if (source) source->finish(place);
   }
 

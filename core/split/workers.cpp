@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <fstream>
 
+#include "core/split/cgroup.hpp"
 #include "core/split/parasplit.hpp"
 
 namespace catena::parallel {
@@ -13,9 +13,7 @@ size_t usable_cores() {
   cpu_set_t allowed;
   const size_t cores =
       ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
-  size_t quota = 0, period = 0;
-  const bool has_quota = std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0;
-  return std::max<size_t>(has_quota ? std::min(cores, (quota + period - 1) / period) : cores, 1);
+  return std::max<size_t>(std::min(cores, cores_in_quota()), 1);
 }
 
 Workers::~Workers() {

@@ -1,4 +1,5 @@
 #include "core/engine/event_buffer.hpp"
+#include "core/split/cgroup.hpp"
 #include "core/split/layout.hpp"
 #include "core/split/parallel_app.hpp"
 #include "tests/unit/random_apps.hpp"
@@ -136,4 +137,28 @@ TEST_CASE("queries are split where their state follows one key") {
     CHECK(given.empty() == reason.empty());
     check_contains(given, reason);
   }
+}
+
+TEST_CASE("outputs that wait to be merged never take most of the room in the temporary folder") {
+  parallel::OverflowArena arena;
+  for (int i = 0; i < 3; ++i) arena.allocate<char>(size_t{4} << 20).back() = 'x';
+  const size_t room = std::filesystem::space(std::filesystem::temp_directory_path()).available;
+  CHECK_THROWS_AS(arena.allocate<char>(room / 3 * 2), std::bad_alloc);
+}
+
+TEST_CASE("the quota of cores is the lowest from the process's cgroup up") {
+  const TemporaryFolder folder;
+  const std::filesystem::path root = folder.path;
+  std::filesystem::create_directories(root / "slice/service");
+  const auto cores_of = [&](const char* memberships) {
+    std::ofstream(root / "own") << memberships;
+    return parallel::cores_in_quota(root / "own", root);
+  };
+  std::ofstream(root / "slice/service/cpu.max") << "max 100000\n";
+  CHECK(cores_of("0::/slice/service\n") == SIZE_MAX);
+  std::ofstream(root / "slice/cpu.max") << "250000 100000\n";
+  std::ofstream(root / "cpu.max") << "800000 100000\n";
+  CHECK(cores_of("1:name=systemd:/\n0::/slice/service\n") == 3);
+  CHECK(cores_of("0::/\n") == 8);
+  CHECK(cores_of("1:cpu:/slice\n") == 8);
 }
