@@ -1,5 +1,7 @@
 #include "chains/admin/server.hpp"
 
+#include <fmt/ranges.h>
+
 #include <future>
 
 #include "chains/admin/api.hpp"
@@ -25,6 +27,18 @@ std::optional<Response> fixed_answer(std::string_view path) {
   if (path == "/page.js") return file(page_js, "javascript");
   if (path == "/graph.js") return file(graph_js, "javascript");
   return path == "/health" ? std::optional(Response{200, "{}"}) : std::nullopt;
+}
+
+Response refuse_unrouted(std::string_view path) {
+  std::vector<std::string_view> methods;
+  for (const Route& route : routes()) {
+    if (route.path == path) methods.push_back(route.method);
+  }
+  if (path == "/ready" || fixed_answer(path)) methods.emplace_back("GET");
+  if (methods.empty()) return http::refusal(404, "there is no such path");
+  Response refusal = http::refusal(405, fmt::format("use {}", fmt::join(methods, " or ")));
+  refusal.headers.emplace_back("allow", fmt::format("{}", fmt::join(methods, ", ")));
+  return refusal;
 }
 
 }  // namespace
@@ -116,13 +130,7 @@ class Server::Impl final : http::Handler {
     if (answer) return reply(ticket, std::move(*answer));
     const auto route =
         std::ranges::find_if(routes(), [&](const Route& each) { return each.path == path && each.method == method; });
-    if (route == routes().end()) {
-      const auto other = std::ranges::find(routes(), path, &Route::path);
-      if (other == routes().end()) return reply(ticket, http::refusal(404, "there is no such path"));
-      Response refusal = http::refusal(405, fmt::format("use {}", other->method));
-      refusal.headers.emplace_back("allow", other->method);
-      return reply(ticket, std::move(refusal));
-    }
+    if (route == routes().end()) return reply(ticket, refuse_unrouted(path));
     const std::lock_guard lock(mutex_);
     if (!is_open_) return reply(ticket, http::refusal(503, "Catena is starting or stopping"));
     // Each keeps its connection, and /health must still get one.

@@ -77,9 +77,10 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
-  static void add_threads(CLI::App& to, size_t& threads) {
-    to.add_option("--threads", threads,
-                  "Split all that can be split over N threads. By default: the cores, and where it pays")
+  static CLI::Option* add_threads(CLI::App& to, size_t& threads) {
+    return to
+        .add_option("--threads", threads,
+                    "Split all that can be split over N threads. By default: the cores, and where it pays")
         ->type_name("N")
         ->check(CLI::Range(1, 4096));
   }
@@ -155,9 +156,7 @@ class CommandLine {
     explain.add_option("--rate", rate_, "Measure each app's costs, and plan for N events a second")
         ->type_name("N")
         ->check(CLI::Range(1.0, 1e12));
-    explain.add_option("--threads", run_.threads, "The cores to plan for; by default, this machine's")
-        ->type_name("N")
-        ->check(CLI::Range(1, 4096));
+    add_threads(explain, run_.threads)->description("The cores to plan for; by default, this machine's");
   }
 
   void add_replay() {
@@ -183,7 +182,7 @@ class CommandLine {
   void add_status() {
     command(app_, "status", "Show the rates, queues and errors of a running Catena", [&] {
       return show_status(name_);
-    }).add_option("ADDRESS", name_, "Its admin server: a port or host:port; by default 15903");
+    }).add_option("ADDRESS", name_, "Its admin server: a port, host:port or URL; by default 15903");
   }
 
   const std::string& one_folder() const {
@@ -243,7 +242,9 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   catena::chains::give_threads_a_deep_stack();
   try {
-    return catena::chains::CommandLine().execute(argc, argv);
+    const int status = catena::chains::CommandLine().execute(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw catena::Error("cannot write to standard output");
+    return status;
   } catch (const catena::Mistakes& mistakes) {
     std::fputs(mistakes.what(), stderr);
     return 2;

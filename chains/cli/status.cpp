@@ -4,6 +4,7 @@
 #include "chains/cli/commands.hpp"
 #include "chains/config/configuration.hpp"
 #include "core/support/arena.hpp"
+#include "core/support/http/url.hpp"
 #include "core/support/json.hpp"
 #include "core/support/log.hpp"
 #include "core/support/text.hpp"
@@ -11,10 +12,15 @@
 namespace catena::chains {
 namespace {
 
+// Without a path, since httplib would take the whole of such a URL for the name of a host.
 std::string url_of(const std::string& address) {
   if (address.empty()) return url_of(std::to_string(AdminSettings::usual_port));
   if (parse_number<uint16_t>(address)) return "http://127.0.0.1:" + address;
-  return address.find("://") == std::string::npos ? "http://" + address : address;
+  try {
+    return http::parse_url(address.find("://") == std::string::npos ? "http://" + address : address).first.origin();
+  } catch (const Error& error) {
+    throw Mistakes({}, fmt::format("{} is not an address: {}", quote(address), error.what()));
+  }
 }
 
 const char* unit_of(std::string_view kind) {
@@ -23,6 +29,9 @@ const char* unit_of(std::string_view kind) {
 
 Value fetch_status(httplib::Client& client, const std::string& url, Arena& arena) {
   const httplib::Result result = client.Get("/status");
+  if (result.error() == httplib::Error::SSLServerVerification)
+    throw Error("the certificate of {} is not trusted, or is for another name; SSL_CERT_FILE can name its authority",
+                url);
   if (!result) throw Error("nothing answers at {}; is Catena running there with --admin?", url);
   if (result->status == 401) throw Error("{} needs its token in CATENA_ADMIN_TOKEN", url);
   if (result->status != 200) throw Error("{} answered {}: {}", url, result->status, quote(result->body));

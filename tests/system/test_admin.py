@@ -142,6 +142,24 @@ def test_anywhere_but_loopback_needs_a_token(work):
     assert re.search(r"query large +50 +0 +0", shown) and "chain web-http, in" in shown
 
 
+def test_a_wrong_method_is_told_the_right_ones(admin):
+    assert admin.call("GET", "/chains") == (405, '{"error":"use POST or DELETE"}\n')
+    assert admin.call("POST", "/health") == (405, '{"error":"use GET"}\n')
+    assert admin.call("GET", "/nothing")[0] == 404
+
+
+def test_status_takes_the_address_as_the_log_gives_it(work, admin):
+    assert "query large" in work.catena("status", re.search(r"admin server is at (\S+)", admin.server.log)[1]).stdout
+    assert "is not an address" in work.catena("status", "127.0.0.1:99999", status=2).stderr
+
+
+def test_a_command_fails_if_its_output_is_lost(work):
+    work.configure(APP, http=http_input())
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([CATENA, "explain", *work.FILES], cwd=work.path, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"cannot write" in done.stderr
+
+
 def test_logs_can_be_json(work):
     work.configure(source=file_input(read="in\t\"é.jsonl"))
     work.write("in\t\"é.jsonl", numbered(range(3)) + "oops\n")
