@@ -168,6 +168,7 @@ def test_the_package(work, monkeypatch):
     run("dpkg-deb", "--extract", deb, work.path / "root")
     prefix = work.path / "root/usr"
     assert ".symtab" not in run("readelf", "--sections", prefix / "bin/catena", *prefix.rglob("*.so"))
+    assert run("zcat", prefix / "share/doc/catena/changelog.gz").startswith("catena (")
     assert "ExecStart=/usr/bin/catena " in (prefix / "lib/systemd/system/catena.service").read_text()
     try_trades(prefix, work, monkeypatch)
 
