@@ -9,6 +9,13 @@ namespace {
 
 constexpr size_t most_events_in_entry = 1024;
 
+// As in 'mqtt:{{topic}}'. Anywhere else, a slash in a value would add a level to the topic.
+bool is_filled_whole(std::string_view channel) {
+  const std::string_view prefix = channel.substr(0, channel.find("{{"));
+  return (prefix.empty() || prefix.ends_with(':')) && prefix.find('/') == std::string_view::npos &&
+         channel.find("}}") + 2 == channel.size();
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(Apps& apps, ChainStates& chains, DeadLetters& dead_letters) : dead_letters_(dead_letters) {
@@ -62,6 +69,7 @@ void Dispatcher::send(const Takers& takers, const Blob& heading, const Events& e
 void Dispatcher::send_by_template(const query::Stream& stream, const std::string& channel, const Blob& heading,
                                   const Events& events) {
   size_t begin = 0, row = 0;
+  const ptrdiff_t most_slashes = is_filled_whole(channel) ? PTRDIFF_MAX : std::ranges::count(channel, '/');
   const std::function value_of = [&](std::string_view name) {
     return events.columns[find_attribute(stream.schema, name).value()].at(row);
   };
@@ -69,6 +77,8 @@ void Dispatcher::send_by_template(const query::Stream& stream, const std::string
     try {
       scratch_.clear();
       fill_channel(channel, value_of, scratch_);
+      if (std::ranges::count(scratch_.view(), '/') > most_slashes)
+        throw Error("a value holds a '/', so it cannot be part of the channel {}", quote(channel));
       channels_.find(scratch_.view(), true, next_takers_);
       if (next_takers_.empty()) throw Error("no chain takes the channel {}", quote(scratch_.view()));
     } catch (const Error& error) {

@@ -83,16 +83,28 @@ def test_the_headers_of_an_answer(work):
     check(work, arrived)
 
 
-def test_mqtt_topics(work, mosquitto):
+@pytest.mark.parametrize("by", ["sink", "channel", "whole channel"])
+def test_mqtt_topics(work, mosquitto, by):
     feed = MqttFeed(work, mosquitto)
-    subscriber = ["mosquitto_sub", *feed.options, "-t", "n/#", "-c", "-i", "far"]
+    subscriber = ["mosquitto_sub", *feed.options, "-t", "n/#", "-c", "-i", f"far {by}"]
     subprocess.run([*subscriber, "-E"], check=True)
-    send(work, f"""@sink(type='mqtt', url='tcp://{mosquitto.address}', topic='n/{{{{text}}}}',
-                         @map(type='text', @payload('{{{{n}}}}'))) {STREAM}""")
+    send(work, {
+        "sink": f"""@sink(type='mqtt', url='tcp://{mosquitto.address}', topic='n/{{{{text}}}}',
+                          @map(type='text', @payload('{{{{n}}}}'))) {STREAM}""",
+        "channel": "@publish('mqtt:n/{{text}}')" + STREAM,
+        "whole channel": STREAM + """@publish('mqtt:{{topic}}') define stream Out (n int, topic string);
+                                     from In select n, str:concat('n/', text) as topic insert into Out;"""}[by])
+    document = {"dynamicChainManagers": {}, "dynamicChains": {}}
+    feed.declare(document, False)
+    document["dynamicChains"]["publications"].insert(
+        1, {"mapperCodec": {"*": {"towardsTransport": {"mapFrom": [{"payload": "payload.n"}]}}}})
+    if by != "sink":
+        work.write("chains.yaml", json.dumps({**json.loads((work.path / "chains.yaml").read_text()), **document}))
     assert "the connection was lost" not in run(work)
     count = len(TEXTS) - len(work.dead_letters())
     lines = subprocess.check_output([*subscriber, "-C", str(count), "-F", "%p %t"], text=True, timeout=60)
     check(work, {int(n): text for n, text in (line.split(" n/", 1) for line in lines.splitlines())})
+    assert (" n/a/b\n" in lines) == (by == "whole channel")
 
 
 def test_kafka_topics_and_keys(work, kafka):
