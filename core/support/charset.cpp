@@ -14,14 +14,23 @@ std::string iconv_name(std::string_view name) {
   return std::string(equal_ignoring_case(name, "Latin-1") ? "ISO-8859-1" : name);
 }
 
+iconv_t open_iconv(std::string_view from, std::string_view to) {
+  iconv_t handle = iconv_open(iconv_name(to).c_str(), iconv_name(from).c_str());
+  if (reinterpret_cast<intptr_t>(handle) == -1) throw Error("cannot convert from {} to {}", quote(from), quote(to));
+  return handle;
+}
+
+bool has_big_endian_mark(std::string_view bytes) { return without_prefix(bytes, {"\0\0", 2}).starts_with("\xFE\xFF"); }
+
 }  // namespace
 
 CharsetConverter::CharsetConverter(std::string_view from, std::string_view to)
-    : from_(from), to_(to), handle_(iconv_open(iconv_name(to).c_str(), iconv_name(from).c_str())) {
-  if (reinterpret_cast<intptr_t>(handle_) == -1) throw Error("cannot convert from {} to {}", quote(from), quote(to));
-}
+    : from_(from), to_(to), handle_(open_iconv(from, to)) {}
 
 std::string_view CharsetConverter::operator()(std::string_view input) {
+  // Once glibc has seen such a mark it swaps the bytes of all later input, through a reset and whatever its own mark.
+  if (is_swapping_) iconv_close(std::exchange(handle_, open_iconv(from_, to_)));
+  is_swapping_ = has_big_endian_mark(input);
   iconv(handle_, nullptr, nullptr, nullptr, nullptr);
   output_.clear();
   char* next = const_cast<char*>(input.data());

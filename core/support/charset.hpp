@@ -23,6 +23,7 @@ class CharsetConverter {
  private:
   std::string from_, to_;
   iconv_t handle_;
+  bool is_swapping_ = false;
   Buffer output_;
 };
 

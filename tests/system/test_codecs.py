@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness import COPIER, EVENT_MAP, OUTPUT, file_input, numbered
+from harness import COPIER, EVENT_MAP, OUTPUT, file_input, http_input, numbered
 
 ANY = "define stream In (p object); from In insert into Out;"
 
@@ -111,6 +111,16 @@ def test_string_codec_converts_character_sets_both_ways(work):
     letters = {letter["towards"]: letter for letter in work.dead_letters()}
     assert letters["host"]["payload"] == {"$hex": b'{"s": "\xe9"}'.hex()}
     assert "cannot convert byte 7 from UTF-8 to Latin-1" in letters["transport"]["cause"]
+
+
+@pytest.mark.parametrize("encoding", ["UTF-16", "UTF-32"])
+def test_each_message_has_its_own_byte_order(work, encoding):
+    work.configure(ANY, [EVENT_MAP, WRAP, {"stringCodec": {"encoding": encoding}}, http_input()[-1]])
+    server = work.serve()
+    for order in "BE", "LE", "BE", "LE":
+        assert server.post("\ufeffé".encode(encoding + order))[0] == 202
+    server.stop()
+    assert work.column("p") == ["é"] * 4
 
 
 def test_json_codec_may_filter_on_content_type(work):
