@@ -43,7 +43,8 @@ Line line_of(const Span& span) {
   return {number, ahead.substr(starts[number - 1]), rest.substr(0, rest.find_first_of("\r\n"))};
 }
 
-std::string printable(std::string_view text) {
+// A space for each control character, so that the caret stays under its column.
+std::string with_controls_blanked(std::string_view text) {
   std::string result(text.substr(0, utf8_prefix(text)));
   std::ranges::replace_if(
       result, [](unsigned char c) { return c < ' '; }, ' ');
@@ -117,8 +118,9 @@ std::string Diagnostic::render() const {
   while (before.size() > context || (!before.empty() && continues_character(before[0]))) before.remove_prefix(1);
   rest = rest.substr(0, context);
   const size_t width = std::max<size_t>(1, characters(rest.substr(0, at.length)));
-  return fmt::format("{}\n{:5} | {}{}\n      | {}^{}{}{}\n", heading, number, printable(before), printable(rest),
-                     std::string(characters(before), ' '), std::string(width - 1, '~'), hint.empty() ? "" : " ", hint);
+  return fmt::format("{}\n{:5} | {}{}\n      | {}^{}{}{}\n", heading, number, with_controls_blanked(before),
+                     with_controls_blanked(rest), std::string(characters(before), ' '), std::string(width - 1, '~'),
+                     hint.empty() ? "" : " ", hint);
 }
 
 Mistakes::Mistakes(std::vector<Diagnostic> diagnostics) : diagnostics_(std::move(diagnostics)) {
