@@ -118,6 +118,16 @@ def test_follow_tells_a_longer_copy_from_a_new_file_that_starts_alike(work):
     assert work.column("n") == [1, 2, 1, 2, 3]
 
 
+def test_a_new_link_to_an_old_file_arrives_in_a_folder(work):
+    work.configure(COPIER, source=file_input(read=None, readFolder="in"))
+    work.write("old", numbered([2]))
+    work.write("in/first", numbered([1]))
+    work.launch()
+    wait_until(work.lines)
+    (work.path / "in" / "a-link").symlink_to("../old")
+    wait_until(lambda: work.column("n") == [1, 2])
+
+
 def test_an_output_that_is_rotated_is_opened_again(work):
     work.configure(COPIER, http_input())
     server = work.serve()

@@ -1,19 +1,25 @@
 #include "transports/file/arrivals.hpp"
 
-#include <sys/stat.h>
-
 #include <chrono>
 #include <filesystem>
 
 #include <catena/value.hpp>
 
+#include "core/support/file.hpp"
+
 namespace catena::file {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+namespace {
+
+int64_t changed_at(const struct stat& status) { return status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec; }
+
+}  // namespace
 
 Arrivals::Arrivals(std::string folder, Mark from, std::vector<std::string> ignored)
     : folder_(std::move(folder)), mark_(std::move(from)), ignored_(std::move(ignored)) {
   if (std::error_code error; !fs::is_directory(folder_, error)) throw Error("there is no folder {}", folder_);
+  const File readable(folder_, O_RDONLY);
 }
 
 std::optional<std::string> Arrivals::next() {
@@ -30,9 +36,12 @@ void Arrivals::look() {
   const int64_t settled = (std::chrono::system_clock::now().time_since_epoch() - 1s) / 1ns;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    struct stat status {};
-    if (::stat(entry.path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    Mark found{status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec, entry.path().filename()};
+    struct stat file {
+    }, link{};  // a new link may lead to an old file
+    const char* const path = entry.path().c_str();
+    if (::stat(path, &file) != 0 || !S_ISREG(file.st_mode)) continue;
+    if (entry.is_symlink(ignored)) ::lstat(path, &link);
+    Mark found{std::max(changed_at(file), changed_at(link)), entry.path().filename()};
     const bool is_new = is_mark_taken_ ? found > mark_ : found >= mark_;
     const bool is_wanted = !found.name.starts_with('.') && std::ranges::count(ignored_, found.name) == 0;
     if (is_new && is_wanted && found.changed <= settled) waiting_.push_back(std::move(found));

@@ -19,7 +19,7 @@ class Arrivals {
     void persist(auto& archive) { archive(changed, name); }
   };
 
-  /// Starts with the file at `from`, which may not have been read to its end. Throws an Error if there is no folder.
+  /// Starts with the file at `from`, which may not have been read to its end. Throws an Error if it cannot look.
   Arrivals(std::string folder, Mark from, std::vector<std::string> ignored);
 
   /// The path of the next file that has been left alone for a second, if any.

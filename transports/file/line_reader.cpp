@@ -222,7 +222,7 @@ std::optional<Line> LineReader::next_message(std::string_view bytes, bool is_las
 size_t LineReader::submit_batch(std::string_view bytes, bool is_last) {
   Batch batch = context_.new_batch();
   Arena& arena = batch.arena();
-  const Value path = arena.copy(file_.name());
+  const Value path(is_utf8(file_.name()) ? Kind::text : Kind::bytes, arena.copy(file_.name()));
   std::string_view header = arena.copy(header_);
   const size_t limit = context_.batch_limit();
   uint64_t lines = 0;
