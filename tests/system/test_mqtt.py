@@ -1,4 +1,6 @@
 """An MQTT session whose filters change, and brokers that do not take a message."""
+import collections
+import contextlib
 import json
 import socketserver
 import subprocess
@@ -8,6 +10,8 @@ import pytest
 
 from brokers import Mosquitto
 from harness import COPIER, EVENT_MAP, OUTPUT, file_input, numbered, wait_until
+
+CONNECT, PUBLISH, SUBSCRIBE = 1, 3, 8
 
 
 @pytest.fixture
@@ -83,33 +87,60 @@ def test_chains_with_one_filter_get_the_higher_qos(work, mosquitto, levels):
     wait_until(lambda: work.column("n") == [1, 1])
 
 
-@pytest.mark.parametrize("refusal, is_kept_trying", [("puback", True), ("disconnect", True), ("close", False)])
-def test_a_broker_over_its_quota_is_tried_until_it_takes_the_message(work, refusal, is_kept_trying):
-    tries, quota_exceeded = [], b"\x97"
+def packet(first_byte, body):
+    return bytes([first_byte, len(body)]) + body
+
+
+@contextlib.contextmanager
+def scripted_broker(work, app, answer, offer=b"", **options):
+    """Gives the bodies that it has received, by the type of packet. `answer(packet id)` replies to a PUBLISH or a
+    SUBSCRIBE, or hangs up with None. `offer` is the properties of its CONNACK."""
+    received = collections.defaultdict(list)
 
     class Broker(socketserver.StreamRequestHandler):
         def handle(self):
             while head := self.rfile.read(2):  # every packet here is under 128 bytes
                 kind, body = head[0] >> 4, self.rfile.read(head[1])
-                if kind == 1:
-                    self.wfile.write(b"\x20\x03\0\0\0")
-                elif kind == 3:
-                    tries.append(body)
-                    packet_id = body[2 + body[1]:][:2]
-                    if len(tries) > 6:
-                        self.wfile.write(b"\x40\x02" + packet_id)
-                    elif refusal == "close":
+                received[kind].append(body)
+                if kind == CONNECT:
+                    self.wfile.write(packet(0x20, bytes([1, 0, len(offer)]) + offer))
+                elif kind in (PUBLISH, SUBSCRIBE):
+                    if not (reply := answer(body[2 + body[1]:][:2] if kind == PUBLISH else body[:2])):
                         return
-                    else:
-                        self.wfile.write(b"\x40\x04" + packet_id + quota_exceeded + b"\0" if refusal == "puback" else
-                                         b"\xe0\x02" + quota_exceeded + b"\0")
+                    self.wfile.write(reply)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Broker) as broker:
         broker.daemon_threads = True
         threading.Thread(target=broker.serve_forever, args=(0.01,), daemon=True).start()
-        configure(work, f"127.0.0.1:{broker.server_address[1]}", "@publish('mqtt:z') define stream In (n long);",
-                  {"topics": ["apama.eventMap", "jsonCodec", "mqttTransport"]}, source=file_input())
+        configure(work, f"127.0.0.1:{broker.server_address[1]}", f"{app} define stream In (n long);",
+                  {"topics": ["apama.eventMap", "jsonCodec", {"mqttTransport": options}]}, source=file_input())
         work.write("in.jsonl", numbered([1]))
-        work.run("--no-state", status=0 if is_kept_trying else 1)
+        yield received
         broker.shutdown()
-    assert (len(tries), len(work.dead_letters())) == ((7, 0) if is_kept_trying else (5, 1))
+
+
+@pytest.mark.parametrize("refusal, is_kept_trying", [
+    (lambda packet_id: packet(0x40, packet_id + b"\x97\0"), True), (lambda _: packet(0xE0, b"\x97\0"), True),
+    (lambda _: packet(0xE0, b"\x8e\0"), True), (lambda _: None, False)],
+    ids=["over quota", "hangs up over quota", "session taken over", "hangs up"])
+def test_a_refusal_that_is_not_about_the_message_is_tried_again(work, refusal, is_kept_trying):
+    def answer(packet_id):
+        return packet(0x40, packet_id) if len(received[PUBLISH]) > 6 else refusal(packet_id)
+    with scripted_broker(work, "@publish('mqtt:z')", answer) as received:
+        work.run("--no-state", status=0 if is_kept_trying else 1)
+    assert (len(received[PUBLISH]), len(work.dead_letters())) == ((7, 0) if is_kept_trying else (5, 1))
+
+
+def test_the_limits_of_a_broker_are_heeded(work):
+    keep_alive_5_and_no_retaining = b"\x13\0\x05\x25\0"
+    with scripted_broker(work, "@publish('mqtt:z')", None, keep_alive_5_and_no_retaining, retain=True) as received:
+        assert "does not retain" in work.run("--no-state", status=1).stderr
+    assert [each[9] for each in received[CONNECT][:2]] == [15, 5]
+    assert not received[PUBLISH]
+
+
+def test_a_session_that_is_said_to_be_present_is_subscribed_again_and_a_lower_qos_is_logged(work):
+    def grant_qos_0(packet_id):
+        return packet(0x90, packet_id + b"\0\0") + (b"" if received[SUBSCRIBE][1:] else packet(0xE0, b"\x8b\0"))
+    with scripted_broker(work, "@subscribe('mqtt:z')", grant_qos_0) as received:
+        work.launch().await_log("grants 'z' only QoS 0", times=2)

@@ -10,8 +10,17 @@ constexpr int losses_that_convict = 5;
 
 // These say nothing about the message.
 bool is_passing(mqtt::ReasonCode reason) {
-  return reason == mqtt::QUOTA_EXCEEDED || reason == mqtt::MESSAGE_RATE_TOO_HIGH || reason == mqtt::SERVER_BUSY ||
-         reason == mqtt::SERVER_SHUTTING_DOWN;
+  static constexpr mqtt::ReasonCode passing[] = {
+      mqtt::QUOTA_EXCEEDED,       mqtt::MESSAGE_RATE_TOO_HIGH, mqtt::CONNECTION_RATE_EXCEEDED, mqtt::SERVER_BUSY,
+      mqtt::SERVER_SHUTTING_DOWN, mqtt::SERVER_MOVED,          mqtt::USE_ANOTHER_SERVER,       mqtt::SESSION_TAKEN_OVER,
+      mqtt::KEEP_ALIVE_TIMEOUT,   mqtt::MAXIMUM_CONNECT_TIME,  mqtt::ADMINISTRATIVE_ACTION};
+  return std::ranges::count(passing, reason) > 0;
+}
+
+// Paho goes through the proxy that this names, heeds no `no_proxy`, and cannot be told otherwise.
+std::string proxy_hint(const Options& options) {
+  const char* const variable = options.uses_tls() ? "https_proxy" : "http_proxy";
+  return std::getenv(variable) ? fmt::format(". It is tried through the proxy in ${}", variable) : "";
 }
 
 }  // namespace
@@ -62,6 +71,7 @@ void Connection::converse() {
   is_backing_off_ = false;
   tls_failure_.clear();
   Options options = options_;
+  options.keep_alive_seconds = keep_alive_seconds_;
   may_receive_ = !is_send_only_;
   if (is_send_only_) options.client_id += 'x', options.is_clean = true, options.will = {};
   const bool receives = may_receive_;
@@ -73,7 +83,8 @@ void Connection::converse() {
   mqtt::async_client& client = *owner;
   client.set_connection_lost_handler([this](const std::string&) { hang_up("the connection was lost"); });
   client.set_disconnected_handler([this](const mqtt::properties&, mqtt::ReasonCode reason) {
-    if (is_passing(reason)) back_off("the broker hung up: " + mqtt::exception::reason_code_str(reason));
+    const std::string cause = "the broker hung up: " + mqtt::exception::reason_code_str(reason);
+    is_passing(reason) ? back_off(cause) : hang_up(cause);
   });
   client.set_message_callback(
       [this](const mqtt::const_message_ptr& message) noexcept { subscriber.receive(*message); });
@@ -93,6 +104,8 @@ void Connection::converse() {
   // Paho reports TLS errors through connect()'s copy of the request, which lasts only as long as this statement.
   const mqtt::connect_response welcome = await_welcome(client.connect(request));
   adopt_limits(welcome);
+  // Paho does not heed the broker's keep-alive time, so it takes a new connection that asks for it.
+  if (keep_alive_seconds_ < options.keep_alive_seconds) return void(client.disconnect(0)->wait_for(1s));
   if (receives) subscriber.subscribe(client, welcome, [this](mqtt::token& each) { await(each); });
   trouble_.is_ongoing() ? trouble_.mend("connected to " + options_.url + " again")
                         : context_.log(CATENA_INFO, "connected to {} as '{}'", options_.url, options.client_id);
@@ -119,6 +132,10 @@ void Connection::adopt_limits(const mqtt::connect_response& welcome) {
   window_ = std::min<size_t>(widest_window, offered(MQTTPROPERTY_CODE_RECEIVE_MAXIMUM, INT32_MAX));
   largest_packet_ = offered(MQTTPROPERTY_CODE_MAXIMUM_PACKET_SIZE, 0xFFFFFFF);
   best_qos_ = offered(MQTTPROPERTY_CODE_MAXIMUM_QOS, 1);
+  may_retain_ = offered(MQTTPROPERTY_CODE_RETAIN_AVAILABLE, 1) != 0;
+  if (const int seconds = offered(MQTTPROPERTY_CODE_SERVER_KEEP_ALIVE, 0); seconds > 0)
+    keep_alive_seconds_ = std::min(keep_alive_seconds_, seconds);
+  if (best_qos_ == 0) context_.log(CATENA_WARN, "{} takes only QoS 0, at which messages may be lost", options_.url);
 }
 
 void Connection::pump(mqtt::async_client& client) {
@@ -161,6 +178,7 @@ void Connection::send(mqtt::async_client& client, Publication& publication) {
   if (publication.topic.size() + publication.payload.size() + framing > largest_packet_) {
     return settle(publication, fmt::format("it is over the broker's limit of {} bytes", largest_packet_));
   }
+  if (publication.is_retained && !may_retain_) return settle(publication, "the broker does not retain messages");
   if (losses_over_first_ >= losses_that_convict)
     return settle(publication, "the broker hangs up whenever it is sent; it may be too large");
   if (!options_.is_version_5()) subscriber.expect_echo(publication.topic, publication.payload);
@@ -235,8 +253,8 @@ void Connection::report(const mqtt::exception& error) {
         options_.uses_tls()
             ? ". If it is up, check that its certificate names this host, and whether it needs a client certificate"
             : "";
-    trouble_.report("down",
-                    fmt::format("cannot connect to {}, and will keep trying: {}{}", options_.url, error.what(), hint));
+    trouble_.report("down", fmt::format("cannot connect to {}, and will keep trying: {}{}{}", options_.url,
+                                        error.what(), proxy_hint(options_), hint));
   }
 }
 

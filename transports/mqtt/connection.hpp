@@ -66,7 +66,8 @@ class Connection : mqtt::iaction_listener {
   StopSignal stop_;
   Backoff backoff_;
   size_t window_ = 1, largest_packet_ = 0;
-  int best_qos_ = 1;
+  int best_qos_ = 1, keep_alive_seconds_ = options_.keep_alive_seconds;
+  bool may_retain_ = true;
 
   std::mutex mutex_;
   std::condition_variable has_work_, has_settled_;

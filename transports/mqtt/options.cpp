@@ -35,13 +35,15 @@ mqtt::connect_options Options::to_paho(const mqtt::ssl_options::error_handler& o
   if (const std::string name = text_in(authentication, "username"); !name.empty()) paho.set_user_name(name);
   if (const std::string password = text_in(authentication, "password"); !password.empty()) paho.set_password(password);
   if (!will.is_null())
-    paho.set_will({text_in(will, "topic"), text_in(will, "payload"), 1, text_in(will, "retain") == "true"});
+    paho.set_will(
+        {text_in(will, "topic"), text_in(will, "payload"), 1, parse_boolean(text_in(will, "retain")).value_or(false)});
   if (!uses_tls()) return paho;
   mqtt::ssl_options tls;
   tls.set_trust_store(authority_file);
   tls.set_key_store(text_in(authentication, "certificateFile"));
   tls.set_private_key(text_in(authentication, "privateKeyFile"));
-  tls.set_private_key_password(text_in(authentication, "certificatePassword"));
+  const std::string key_password = text_in(authentication, "certificatePassword");
+  tls.set_private_key_password(key_password.empty() ? "none" : key_password);  // or OpenSSL would ask the terminal
   tls.set_enable_server_cert_auth(!trusts_anyone);
   tls.set_verify(!trusts_anyone);  // the host name, which Paho does not check unless told to
   tls.set_error_handler(on_tls_error);

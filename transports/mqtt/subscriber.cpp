@@ -51,13 +51,15 @@ void Subscriber::add(Context chain, int qos) {
 
 void Subscriber::subscribe(mqtt::async_client& client, const mqtt::connect_response& welcome,
                            const std::function<void(mqtt::token&)>& await) {
-  // Subscribing again would bring the retained messages again.
-  if (has_subscribed_ && welcome.is_session_present()) return;
+  // With MQTT 3.1.1, subscribing again would bring the retained messages again. With 5 it does not, and is safer: the
+  // session may be a new one, from a try whose answer was lost.
+  const bool is_version_5 = welcome.get_mqtt_version() == MQTTVERSION_5;
+  if (!is_version_5 && has_subscribed_ && welcome.is_session_present()) return;
   has_subscribed_ = false;
   const mqtt::properties& offer = welcome.get_properties();
   constexpr auto ids_available = mqtt::property::SUBSCRIPTION_IDENTIFIERS_AVAILABLE;
-  const bool takes_ids = welcome.get_mqtt_version() == MQTTVERSION_5 &&
-                         (!offer.contains(ids_available) || mqtt::get<uint8_t>(offer, ids_available) != 0);
+  const bool takes_ids =
+      is_version_5 && (!offer.contains(ids_available) || mqtt::get<uint8_t>(offer, ids_available) != 0);
   for (const Subscription& each : subscriptions_) {
     if (!each.chain.wants(CATENA_WANTS_INPUT)) continue;
     mqtt::properties properties;
@@ -70,6 +72,8 @@ void Subscriber::subscribe(mqtt::async_client& client, const mqtt::connect_respo
     } catch (const mqtt::exception& error) {
       throw Error("the broker refused the subscription to '{}': {}", each.filter, error.what());
     }
+    if (token->get_subscribe_response().get_reason_codes().at(0) < each.qos)
+      manager_.log(CATENA_WARN, "the broker grants {} only QoS 0, at which messages may be lost", quote(each.filter));
   }
   has_subscribed_ = true;
 }
