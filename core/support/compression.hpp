@@ -13,7 +13,7 @@ enum class Compression { gzip, deflate, zstd };
 
 /// The format that an HTTP Content-Encoding, in lower case, names.
 inline std::optional<Compression> content_coding(std::string_view name) {
-  if (name == "gzip") return Compression::gzip;
+  if (name == "gzip" || name == "x-gzip") return Compression::gzip;
   if (name == "deflate") return Compression::deflate;
   return {};
 }

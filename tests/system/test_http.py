@@ -184,6 +184,21 @@ def test_metadata_and_path_prefixes(work):
                              "type": "application/json", "charset": "utf-8"}]
 
 
+def test_a_header_given_twice_is_joined_and_a_target_may_name_the_host(work):
+    mapper = {"mapperCodec": {"*": {"towardsHost": {"copyFrom": [
+        {"payload.http": "metadata.http"}, {"payload.type": "metadata.contentType"}]}}}}
+    work.configure("define stream In (http object, type string); from In insert into Out;",
+                   http_input(mapper, matchPathPrefixes="/in"))
+    server = work.serve()
+    twice = b"Via: a\r\nCookie: a=1\r\nvia: b\r\nCookie: b=2\r\n" + b"Content-Type: application/json\r\n" * 2
+    assert "202" in exchange(server.port, raw(b"{}").replace(b"/ HTTP/1.1\r\n",
+                                                             b"http://127.0.0.1/in?q=1 HTTP/1.1\r\n" + twice))
+    server.stop()
+    [line] = work.lines()
+    assert (line["http"]["headers"]["via"], line["http"]["cookies"]) == ("a, b", {"a": "1", "b": "2"})
+    assert (line["http"]["path"], line["type"]) == ("/in", "application/json")
+
+
 def test_binds_to_loopback_and_says_when_the_port_is_taken(work):
     work.configure(COPIER, http_input())
     assert f"http://127.0.0.1:{work.port}" in work.serve().log

@@ -1,5 +1,7 @@
-"""The HTTP client on the wire: interim responses, raw headers, tunnels and the names in certificates."""
+"""The HTTP client on the wire: how responses end, raw headers, tunnels and the names in certificates."""
+import contextlib
 import email.utils
+import re
 import select
 import socket
 import socketserver
@@ -61,14 +63,17 @@ def test_after_303_only_the_get_is_repeated_with_the_location_and_cookies_as_sen
     location = "/a%2Fb?sig=x%2By%26z"
     answers = [(303, b"", {"Location": location + "#part", "Set-Cookie": "s=a%3Bb%2Bc; Path=/"}), (503,), (200,)]
     service = serve(lambda request: answers.pop(0))
-    prepare(work, service)
+    prepare(work, service, headers={"X-Key": "k"})
     work.run("--no-state")
+    assert [each["headers"]["X-Key"] for each in service.requests] == ["k"] * 3
+    assert service.requests[1]["headers"]["Content-Type"] is None
     assert [(each["method"], each["path"], each["headers"]["Cookie"]) for each in service.requests] == [
         ("POST", "/", None), *[("GET", location, "s=a%3Bb%2Bc")] * 2]
 
 
-def test_the_metadata_of_a_response_is_decoded(work, serve):
-    service = serve(lambda request: (200, b"{}", {"X-Note": "a%20b+c", "Set-Cookie": "s=a%3Bb; Path=/"}))
+def test_the_metadata_of_a_response_is_as_it_was_sent(work, serve):
+    service = serve(lambda request: (200, b"{}", {"X-Note": "a%20b+c", "x-note": "d",
+                                                  "Set-Cookie": "s=a%3Bb; Path=/"}))
     rules = {"*": {"towardsHost": {"copyFrom": [{"payload.about": "metadata.http"}]}}}
     work.configure("define stream In (n long); define stream Back (about object); from In insert into Asks;"
                    "from Back insert into Out;", source=file_input(),
@@ -77,7 +82,64 @@ def test_the_metadata_of_a_response_is_decoded(work, serve):
     work.write("in.jsonl", numbered([1]))
     work.run()
     [about] = work.column("about")
-    assert (about["headers"]["x-note"], about["cookies"]) == ("a b+c", {"s": "a;b"})
+    assert (about["headers"]["x-note"], about["cookies"]) == ("a%20b+c, d", {"s": "a%3Bb"})
+
+
+def test_a_location_may_be_just_a_query_and_a_cookie_may_have_an_old_form_of_date(work, serve):
+    cookies = {"Set-Cookie": "a=1; Expires=Wednesday, 01-Jan-68 00:00:00 GMT", "set-cookie": "nameless; Path=/",
+               "SET-COOKIE": "b=2; Expires=Sun Nov  6 08:49:37 1994"}
+    answers = [(307, b"", {"Location": "?page=2", **cookies}), (200,)]
+    service = serve(lambda request: answers.pop(0))
+    prepare(work, service, basePath="/a/b?page=1")
+    work.run("--no-state")
+    assert (service.requests[1]["path"], service.requests[1]["headers"]["Cookie"]) == ("/a/b?page=2", "a=1")
+
+
+@contextlib.contextmanager
+def scripted(responses, reads_bodies=True):
+    """Gives the element for a service that sends each response once. It hangs up after one that has no length."""
+    class Service(socketserver.StreamRequestHandler):
+        def handle(self):
+            while head := b"".join(iter(lambda: self.rfile.readline().strip(), b"")):
+                if reads_bodies:
+                    self.rfile.read(int(re.search(rb"Content-Length: (\d+)", head)[1]))
+                self.wfile.write(response := responses.pop(0))
+                if not reads_bodies or not re.search(b"Length|chunked", response):
+                    return
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Service) as service:
+        threading.Thread(target=service.serve_forever, args=(0.01,), daemon=True).start()
+        yield {"httpClient": {"host": "127.0.0.1", "port": service.server_address[1]}}
+        service.shutdown()
+    assert not responses
+
+
+def test_each_way_that_a_response_may_end(work):
+    chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+    responses = [
+        chunked + b'3\r\n{"n\r\n4;x=y\r\n":1}\r\n0\r\nChecksum: 1\r\n\r\n',
+        b"HTTP/1.1 304 Not Modified\r\nContent-Length: 7\r\n\r\n",
+        b'HTTP/1.1 200 %s\r\nPolicy: %s\r\nContent-Length:\r\n 7\r\n\r\n{"n":2}' % (b"x" * 200_000, b"y" * 9000),
+        chunked + b'7\r\n{"n":9}too long\r\n0\r\n\r\n',  # so the request is sent again
+        b'HTTP/1.0 200 OK\r\n\r\n{"n":3}']
+    work.write("in.jsonl", numbered(range(4)))
+    with scripted(responses) as element:
+        work.configure("define stream In (n long); define stream Out (n long); from In insert into Asks;",
+                       source=file_input(), ask=[{"apama.eventMap": {"subscribeChannels": "Asks",
+                                                                     "defaultEventType": "Out"}}, "jsonCodec", element])
+        work.run("--no-state")
+    assert work.column("n") == [1, 2, 3]
+
+
+@pytest.mark.parametrize("response, cause", [
+    (b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", "answered 413"),
+    (b"HTTP/1.1 400 Bad\r\nContent-Length: 99999999999\r\n\r\n", "the response is over")])
+def test_a_refusal_is_heard_though_the_service_hangs_up_on_the_body(work, response, cause):
+    work.write("in.jsonl", '{"text": "%s"}' % ("x" * 12_000_000))
+    with scripted([response], reads_bodies=False) as element:
+        work.configure("define stream In (text string); from In insert into Out;", source=file_input(),
+                       out=[TO_SERVICE, "jsonCodec", element])
+        assert cause in work.run("--no-state", status=1).stderr
 
 
 def test_retry_after_may_be_a_date(work, serve):

@@ -161,6 +161,27 @@ def test_forms_and_gzip_are_decoded(work):
     assert work.column("n") == [1, 2, 3]
 
 
+def test_multipart_forms_as_clients_write_them(work):
+    about = rules("towardsHost", copyFrom={"payload.about": "metadata.http.form.file"})
+    work.configure("define stream In (n long, file string, about object); from In insert into Out;",
+                   [EVENT_MAP, about, {"httpServer": {"automaticResponses": True, "forms": True}}])
+    server = work.serve()
+    form = ('--b\r\nContent-Disposition: form-data; name=n\r\n\r\n1\r\n--b\r\nContent-Type: text/plain\r\n'
+            'content-disposition: form-data; filename="a;name=b.txt"; name="file"\r\n\r\nx\r\n\r\ny\r\n--b--')
+
+    def post(body, content_type="multipart/form-data; boundary=b"):
+        return server.post(body, headers={"Content-Type": content_type})
+    assert post(form, "multipart/form-data; boundary=b; charset=UTF-8")[0] == 202
+    assert post(f"A preamble\r\n{form}\r\n", 'Multipart/Form-Data; Boundary="b"')[0] == 202
+    for body, cause in [(form[:-2], "cut short"), (form.replace("name=n", ""), "no name"), ("", "cut short"),
+                        (form.replace("name=n", "name=file"), "more than one field 'file'")]:
+        assert cause in post(body)[1]["error"]
+    assert post(form[:form.index("--b", 1)] * 10_001 + "--b--")[0] == 413
+    server.stop()
+    assert work.lines() == [
+        {"n": 1, "file": "x\r\n\r\ny", "about": {"contentType": "text/plain", "filename": "a;name=b.txt"}}] * 2
+
+
 def test_static_files_are_served(work):
     work.write("page.html", "<p>" * 1000)
     work.configure(COPIER, http_input(), {"staticFiles": {"/": {"file": "page.html", "contentType": "text/html"}}})
@@ -185,6 +206,19 @@ def test_the_server_checks_credentials_and_locks_guessers_out(work, scheme):
     assert server.post({"n": 1})[0] == 401
     assert "wrong" in post("guess")[1]["error"]
     assert [post(secret)[0] for secret in ("s3cret", "s3cret", "b", "c", "s3cret")] == [202, 202, 401, 401, 429]
+
+
+def test_nobody_is_let_in_while_the_users_file_is_gone(work):
+    subprocess.run(["htpasswd", "-cbB", work.path / "users", "feed", "s3cret"], check=True, capture_output=True)
+    work.configure(COPIER, http_input(authenticationType="HTTP_BASIC", allowedUsersFile="users"))
+    server = work.serve()
+
+    def post():
+        return server.post({"n": 1}, headers={"Authorization": b"Basic " + base64.b64encode(b"feed:s3cret")})[0]
+    (work.path / "users").rename(work.path / "away")
+    assert [post(), post(), post()] == [503] * 3
+    (work.path / "away").rename(work.path / "users")
+    wait_until(lambda: post() == 202)
 
 
 def test_the_server_speaks_tls(work, certificate):

@@ -123,23 +123,23 @@ Message to_message(const http::Response& response, const Message& asked, const O
   std::vector<http::Header> headers;
   http::MapBuilder cookies(arena, response.headers.size()), http(arena, 5), metadata(arena, 5);
   for (const auto& [name, value] : response.headers) {
-    headers.push_back({name, arena.copy(percent_decode(value))});
+    headers.push_back({name, value});
     if (name != "set-cookie") continue;
     http::for_each_parameter(std::string_view(value).substr(0, value.find(';')), [&](auto cookie, auto content) {
-      cookies.add(http::text_value(percent_decode(cookie), arena), http::text_value(percent_decode(content), arena));
+      cookies.add(http::text_value(cookie, arena), http::text_value(content, arena));
     });
   }
   http.add("statusCode", response.status);
   http.add("method", arena.copy(request.method));
   http.add("path", arena.copy(std::string_view(request.target).substr(0, request.target.find('?'))));
-  http.add("headers", http::header_map(headers, arena));
+  const Value header_map = http::header_map(headers, arena);
+  http.add("headers", header_map);
   http.add("cookies", cookies.build());
   metadata.add("http", http.build());
-  if (const Value id = asked.metadata["requestId"]; !id.is_null())
-    metadata.add("requestId", Decoder(encode(id, arena)).value(arena));  // a deep copy
+  if (const Value id = asked.metadata["requestId"]; !id.is_null()) metadata.add("requestId", deep_copy(id, arena));
   const Value hops = asked.metadata["sag.hops"];
   metadata.add("sag.hops", hops.is(Kind::integer) ? hops.integer() + 1 : 1);
-  http::add_content_type(http::value_in(headers, "content-type"), metadata, arena);
+  http::add_content_type(header_map["content-type"], metadata, arena);
   return {Value::bytes(arena.copy(response.body)), metadata.build()};
 }
 

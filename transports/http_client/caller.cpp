@@ -27,6 +27,14 @@ std::chrono::milliseconds wait_asked_for(const http::Response& response) {
   return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, most_seconds_to_wait));
 }
 
+// It keeps the headers that are not about the body, such as an API key.
+Outgoing request_for_result(http::Pairs headers, const std::string& target) {
+  std::erase_if(headers, [](const auto& header) {
+    return header.first.starts_with("content-") || header.first == "idempotency-key";
+  });
+  return {"GET", target, std::move(headers), {}};
+}
+
 }  // namespace
 
 std::optional<http::Response> Caller::call(Outgoing request) {
@@ -72,7 +80,7 @@ http::Response Caller::follow(Outgoing& request) {
     if (!next || hops == most_redirects) return response;
     target = *next;
     // Only 303 says that the request was acted on. To drop the body after any other would lose it.
-    if (response.status == 303) request = {"GET", target, {{"accept-encoding", "gzip"}}, {}};
+    if (response.status == 303) request = request_for_result(std::move(request.headers), target);
   }
 }
 
@@ -101,8 +109,9 @@ std::optional<std::string> Caller::redirection(const http::Response& response, s
     const auto [address, target] = parse_url(location);
     return address == service_.address ? std::optional(target) : std::nullopt;
   }
-  return location.starts_with('/') ? location
-                                   : std::string(from.substr(0, from.rfind('/', from.find('?')) + 1)) + location;
+  if (location.starts_with('/')) return location;
+  const std::string_view path = from.substr(0, from.find('?'));
+  return std::string(location.starts_with('?') ? path : path.substr(0, path.rfind('/') + 1)) + location;
 }
 
 }  // namespace catena::client

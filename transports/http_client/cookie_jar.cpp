@@ -23,12 +23,12 @@ std::string_view path_of(std::string_view target) { return target.substr(0, targ
 
 void CookieJar::take(const http::Response& response, std::string_view target) {
   for (const auto& [header, text] : response.headers) {
-    if (header != "set-cookie" || std::ranges::any_of(text, http::is_control)) continue;
+    const bool has_name = text.find('=') < text.find(';');
+    if (header != "set-cookie" || !has_name || std::ranges::any_of(text, http::is_control)) continue;
     http::Pairs parts;
     http::for_each_parameter(text, [&](auto name, auto value) {
       parts.emplace_back(parts.empty() ? std::string(name) : lower_case(name), value);
     });
-    if (parts.empty()) continue;
     const auto attributes = std::span(parts).subspan(1);
     std::string_view path = http::value_in(attributes, "path");
     if (!path.starts_with('/')) path = target.substr(0, std::max<size_t>(path_of(target).rfind('/'), 1));

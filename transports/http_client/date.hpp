@@ -8,12 +8,14 @@
 
 namespace catena::client {
 
-/// "Sun, 06 Nov 1994 08:49:37 GMT", with spaces or hyphens.
+/// "Sun, 06 Nov 1994 08:49:37 GMT", or one of the older forms (RFC 9110, section 5.6.7).
 inline std::optional<std::time_t> parse_date(std::string_view written) {
   std::string text(written);
   std::ranges::replace(text, '-', ' ');
-  std::tm parts{};
-  return ::strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S", &parts) ? std::optional(::timegm(&parts)) : std::nullopt;
+  for (const char* format : {"%a, %d %b %y %T", "%a, %d %b %Y %T", "%a %b %d %T %Y"}) {
+    if (std::tm parts{}; ::strptime(text.c_str(), format, &parts)) return ::timegm(&parts);
+  }
+  return {};
 }
 
 }  // namespace catena::client

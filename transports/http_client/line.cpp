@@ -7,7 +7,6 @@
 namespace catena::client {
 namespace {
 
-constexpr size_t largest_response = size_t{64} << 20;
 // It cannot be interrupted, so it also bounds how long a stop may take.
 constexpr int connect_seconds = 3;
 
@@ -44,28 +43,27 @@ using Exchange = std::function<bool(httplib::Stream&)>;
 
 class PlainClient : public httplib::ClientImpl {
  public:
-  PlainClient(const Address& address, http::Pairs& headers)
-      : ClientImpl(address.host, address.port), headers_(headers) {}
+  PlainClient(const Address& address, Reply& reply) : ClientImpl(address.host, address.port), reply_(reply) {}
 
  private:
   bool process_socket(const Socket& socket, Exchange exchange) override {
-    Wire wire(socket.sock, nullptr, headers_);
+    Wire wire(socket.sock, nullptr, reply_);
     return exchange(wire);
   }
 
-  http::Pairs& headers_;
+  Reply& reply_;
 };
 
 class TlsClient : public httplib::SSLClient {
  public:
-  TlsClient(const Address& address, http::Pairs& headers) : SSLClient(address.host, address.port), headers_(headers) {
+  TlsClient(const Address& address, Reply& reply) : SSLClient(address.host, address.port), reply_(reply) {
     SSL_CTX_set_cert_verify_callback(ssl_context(), verify_chain_and_name, const_cast<char*>(host_.c_str()));
   }
 
  private:
   bool process_socket(const Socket& socket, Exchange exchange) override {
     if (socket.ssl == nullptr) return false;  // a proxy refused the tunnel, and kept the connection
-    Wire wire(socket.sock, socket.ssl, headers_);
+    Wire wire(socket.sock, socket.ssl, reply_);
     // The tunnel is open by now, and the library would send the proxy's password through it.
     std::string password = std::exchange(proxy_basic_auth_password_, {});
     const bool is_done = exchange(wire);
@@ -73,19 +71,17 @@ class TlsClient : public httplib::SSLClient {
     return is_done;
   }
 
-  http::Pairs& headers_;
+  Reply& reply_;
 };
 
 }  // namespace
 
-std::string percent_decode(std::string_view text) { return httplib::detail::decode_url(std::string(text), false); }
-
 struct Line::Library {
   explicit Library(const Address& address)
-      : client(address.uses_tls ? static_cast<httplib::ClientImpl&>(tls.emplace(address, headers))
-                                : plain.emplace(address, headers)) {}
+      : client(address.uses_tls ? static_cast<httplib::ClientImpl&>(tls.emplace(address, reply))
+                                : plain.emplace(address, reply)) {}
 
-  http::Pairs headers;  // of the response in hand
+  Reply reply;  // to the request in hand
   std::optional<PlainClient> plain;
   std::optional<TlsClient> tls;
   httplib::ClientImpl& client;
@@ -97,7 +93,6 @@ Line::Line(const Address& address, const LineSettings& settings)
   client.set_keep_alive(true);
   client.set_tcp_nodelay(true);
   client.set_url_encode(false);
-  client.set_decompress(false);  // it has no limit, and lets damaged data through
   client.set_connection_timeout(std::min(connect_seconds, settings.timeout_seconds));
   client.set_read_timeout(settings.timeout_seconds);
   client.set_write_timeout(settings.timeout_seconds);
@@ -112,24 +107,20 @@ Line::~Line() = default;
 void Line::interrupt() { library_->client.stop(); }
 
 http::Response Line::exchange(const Outgoing& request) {
-  http::Response response;
   httplib::Request sent;
   sent.method = request.method;
   sent.path = request.target;
   sent.headers = {request.headers.begin(), request.headers.end()};
   sent.body = request.body;
-  sent.content_receiver = [&](const char* bytes, size_t size, uint64_t, uint64_t) {
-    response.body.append(bytes, size);
-    return response.body.size() <= largest_response;
-  };
+  library_->reply = {request.method == "HEAD"};
   const httplib::Result result = library_->client.send(sent);
-  response.headers = std::exchange(library_->headers, {});
-  if (response.body.size() > largest_response) throw Error("the response is over {} bytes", largest_response);
+  if (library_->reply.fault) std::rethrow_exception(library_->reply.fault);
   if (!result) {
     const long verification = library_->tls ? library_->tls->get_openssl_verify_result() : X509_V_OK;
     throw Unreachable("cannot reach {}: {}", origin_, explain(result.error(), verification));
   }
-  response.status = result->status;
+  http::Response response = std::move(library_->reply.response);
+  response.status = result->status;                     // a proxy that refuses a tunnel answers the library itself
   if (response.status == 407) library_->client.stop();  // so that the next try asks for a tunnel afresh
   const auto format = content_coding(lower_case(http::value_in(response.headers, "content-encoding")));
   if (!response.body.empty() && format) {

@@ -31,8 +31,6 @@ struct Outgoing {
   }
 };
 
-std::string percent_decode(std::string_view text);
-
 /// The service could not be reached, or did not answer.
 class Unreachable : public Error {
   using Error::Error;

@@ -1,17 +1,27 @@
-// The socket as cpp-httplib sees it for one exchange. Left to itself, the library takes an interim response such as 103
-// for the answer, and percent-decodes every header.
+// The socket as cpp-httplib sees it for one exchange. The library writes the request, but is shown only the status of
+// the response, which is read here. Left to itself it takes an interim response for the answer, percent-decodes
+// headers, fails on a long header or a trailer, and waits for the body of a 304.
 #pragma once
 
 #include <httplib.h>
 
+#include "core/support/buffer.hpp"
 #include "core/support/http/message.hpp"
 
 namespace catena::client {
 
+inline constexpr size_t largest_response = size_t{64} << 20;
+
+struct Reply {
+  bool omits_body = false;  // it is to a HEAD
+  http::Response response = {};
+  std::exception_ptr fault = {};  // kept here, since the library must not be unwound
+};
+
 class Wire : public httplib::Stream {
  public:
-  /// The socket blocks, and has its timeouts set. `headers` gets those of the final response, just as they were sent.
-  Wire(int socket, SSL* tls, http::Pairs& headers) : socket_(socket), tls_(tls), headers_(headers) {}
+  /// The socket blocks, and has its timeouts set.
+  Wire(int socket, SSL* tls, Reply& reply) : socket_(socket), tls_(tls), reply_(reply) {}
 
   ssize_t read(char* bytes, size_t size) override;
   ssize_t write(const char* bytes, size_t size) override;
@@ -25,14 +35,19 @@ class Wire : public httplib::Stream {
 
  private:
   ssize_t receive();
-  bool find_final_head();
+  // These return false if the connection breaks first.
+  bool receive_response();
+  bool receive_head();
+  bool receive_chunks();
+  bool receive_body();
 
   int socket_;
   SSL* tls_;
-  http::Pairs& headers_;
-  std::string received_;
+  Reply& reply_;
+  Buffer received_;
+  std::string summary_;  // what the library reads
   size_t taken_ = 0;
-  bool has_head_ = false;
+  bool was_cut_off_ = false, closes_ = false;
 };
 
 }  // namespace catena::client

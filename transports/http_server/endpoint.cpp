@@ -56,7 +56,7 @@ void HttpEndpoint::take(http::Ticket ticket, const http::Request& request, int64
     if (auto refusal = gate_.check(request, user)) return server_->reply(ticket, std::move(*refusal));
   } catch (const Error& error) {
     context_.log(CATENA_ERROR, "{}", error.what());
-    return server_->reply(ticket, http::refusal(503, "credentials cannot be checked just now"));
+    return server_->reply(ticket, Gate::out_of_order());
   }
   if (std::ranges::count(methods_, request.target.method) == 0) {
     const std::string allowed = fmt::format("{}", fmt::join(methods_, ", "));

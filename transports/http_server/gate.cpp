@@ -58,14 +58,17 @@ Gate::Gate(Value settings) {
 }
 
 void Gate::read_users() {
-  next_look_ = Clock::now() + 1s;
+  const std::optional<std::string> before = std::exchange(users_text_, {});
   const Buffer text = File(users_file_, O_RDONLY).read_all();
-  if (text.view() == users_text_) return;
+  if (text.view() != before) take_users(text.view());
+  users_text_ = text.view();
+}
+
+void Gate::take_users(std::string_view text) {
   hashes_.clear();
   admitted_.clear();
-  users_text_.clear();
   size_t number = 0;
-  for (const std::string_view written : split(without_prefix(text.view(), byte_order_mark), '\n')) {
+  for (const std::string_view written : split(without_prefix(text, byte_order_mark), '\n')) {
     const std::string_view line = trim(written);
     ++number;
     if (line.empty() || line.starts_with('#')) continue;
@@ -73,7 +76,6 @@ void Gate::read_users() {
     if (colon == std::string_view::npos) throw Error("{}:{}: this is not a line from htpasswd -B", users_file_, number);
     hashes_.emplace(line.substr(0, colon), line.substr(colon + 1));
   }
-  users_text_ = text.view();
 }
 
 bool Gate::admits(std::string_view header, std::string& user) {
@@ -109,6 +111,7 @@ std::optional<http::Response> Gate::check(const http::Request& request, std::str
     std::erase_if(failures_, [&](const auto& each) { return now - each.second.last > cool_down_; });
     if (scheme_ == "Basic") read_users();
   }
+  if (scheme_ == "Basic" && !users_text_) return out_of_order();
   const std::string_view address = request.peer.substr(0, request.peer.rfind(':'));
   const auto failed = failures_.find(address);
   if (most_attempts_ > 0 && failed != failures_.end() && failed->second.count >= most_attempts_) {

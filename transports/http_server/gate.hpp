@@ -18,8 +18,10 @@ class Gate {
   /// From the `authentication` map. Throws an Error.
   explicit Gate(Value settings);
 
-  /// Returns the refusal, if any. Otherwise `user` names who signed in with a password.
+  /// Returns the refusal, if any. Otherwise `user` names who signed in with a password. Once a second, while the
+  /// users' file cannot be used, it throws an Error that says why.
   std::optional<http::Response> check(const http::Request& request, std::string& user);
+  static http::Response out_of_order() { return http::refusal(503, "credentials cannot be checked just now"); }
   bool is_open() const { return scheme_.empty(); }
 
  private:
@@ -30,6 +32,7 @@ class Gate {
   };
 
   void read_users();
+  void take_users(std::string_view text);
   bool admits(std::string_view header, std::string& user);
 
   std::string scheme_, users_file_;
@@ -38,7 +41,7 @@ class Gate {
   std::map<std::string, std::string> hashes_;    // by user
   std::map<std::string, std::string> admitted_;  // users by the digest of their credentials, since bcrypt is slow
   std::map<std::string, Failures, std::less<>> failures_;
-  std::string users_text_;
+  std::optional<std::string> users_text_;  // none while the file cannot be used
   Clock::time_point next_look_;
 };
 

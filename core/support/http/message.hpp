@@ -42,10 +42,6 @@ struct Response {
   Pairs headers = {};
 };
 
-struct FormPart {
-  std::string name, content, filename, content_type;
-};
-
 /// A response whose body is {"error": cause}.
 Response refusal(int status, std::string_view cause);
 

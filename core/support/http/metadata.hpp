@@ -33,10 +33,12 @@ void for_each_parameter(std::string_view text, Take take) {
 
 /// HTTP's own character set is Latin-1, but most senders write UTF-8.
 Value text_value(std::string_view bytes, Arena& arena);
-/// Leaves out those given more than once.
+/// The values of one that is given more than once are joined (RFC 9110, section 5.3).
 Value header_map(std::span<const Header> headers, Arena& arena);
-/// Adds `contentType` and `charset`, as far as the header gives them.
-void add_content_type(std::string_view header, MapBuilder& metadata, Arena& arena);
+/// The value of `name` in a header like `text/plain; name="a;b"`, or empty.
+std::string_view parameter_in(std::string_view header, std::string_view name);
+/// Adds `contentType` and `charset`, as far as the header, which is text or null, gives them.
+void add_content_type(Value header, MapBuilder& metadata, Arena& arena);
 
 /// The entries of `metadata.http.<key>` as text. Throws an Error if it is not a map.
 Pairs texts_in(const Message& message, std::string_view key, Arena& arena);

@@ -2,8 +2,6 @@
 
 #include <httplib.h>
 
-#include <optional>
-
 #include "core/support/json.hpp"
 #include "core/support/text.hpp"
 
@@ -34,6 +32,15 @@ class MemoryStream final : public httplib::Stream {
   Buffer& out_;
 };
 
+// A proxy may name the scheme and the host too (RFC 9112, section 3.2.2).
+std::string_view without_origin(std::string_view path) {
+  if (!path.starts_with("http://") && !path.starts_with("https://")) return path;
+  const size_t start = path.find('/', path.find("//") + 2);
+  return start == std::string_view::npos ? "/" : path.substr(start);
+}
+
+}  // namespace
+
 // The library's own would lose whatever comes before a second '=' in a value.
 Pairs decode_pairs(std::string_view text) {
   std::multimap<std::string, std::string> pairs;
@@ -48,26 +55,25 @@ Pairs decode_pairs(std::string_view text) {
   return {pairs.begin(), pairs.end()};
 }
 
-}  // namespace
-
 class Protocol::Library final : httplib::Server {
  public:
   using Visit = std::function<void(const httplib::Request&, httplib::Response&)>;
 
   Library() {
     set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      if (request.has_header("Content-Length")) return HandlerResponse::Unhandled;  // so that the body is read
       visit_(request, response);
       return HandlerResponse::Handled;
     });
-    Post("/", [this](const httplib::Request& request, httplib::Response& response) { visit_(request, response); });
-    // It would state its own limits, which do not apply.
-    set_post_routing_handler(
-        [](const httplib::Request&, httplib::Response& response) { response.headers.erase("Keep-Alive"); });
+    set_post_routing_handler([](const httplib::Request&, httplib::Response& response) {
+      // It would state its own limits and abilities, which do not apply.
+      response.headers.erase("Keep-Alive");
+      response.headers.erase("Accept-Ranges");
+      if (response.status == 204 || response.status == 304) response.headers.erase("Content-Length");
+    });
   }
 
-  void exchange(std::string_view head, bool closes, Buffer& out, Visit visit, std::string_view body = {}) {
-    const std::string request = fmt::format("{}\r\n\r\n{}", head, body);
+  void exchange(std::string_view request_line, bool closes, Buffer& out, Visit visit) {
+    const std::string request = fmt::format("{}\r\n\r\n", request_line);
     MemoryStream stream(request, out);
     visit_ = std::move(visit);
     bool closed = false;
@@ -99,32 +105,13 @@ const Target* Protocol::decode(std::string_view request_line) {
     query = query.substr(0, query.find('#'));
     if (request_line.size() > CPPHTTPLIB_REQUEST_URI_MAX_LENGTH || query.find(' ') != std::string_view::npos)
       return nullptr;
-    library_->exchange(std::string(request_line).erase(start, end - start), false, unused,
-                       [&](const httplib::Request& request, httplib::Response&) {
-                         last_target_ = {request.method, request.path, decode_pairs(query)};
-                       });
+    library_->exchange(
+        std::string(request_line).erase(start, end - start), false, unused,
+        [&](const httplib::Request& request, httplib::Response&) {
+          last_target_ = {request.method, std::string(without_origin(request.path)), decode_pairs(query)};
+        });
   }
   return last_target_.method.empty() ? nullptr : &last_target_;
-}
-
-std::vector<FormPart> Protocol::decode_form(std::string_view content_type, std::string_view body) {
-  std::optional<std::vector<FormPart>> parts;
-  if (content_type.starts_with("multipart/")) {
-    Buffer unused;
-    const auto take = [&](const httplib::Request& request, httplib::Response&) {
-      parts.emplace();
-      for (const auto& [name, part] : request.files)
-        parts->push_back({name, part.content, part.filename, part.content_type});
-    };
-    library_->exchange(
-        fmt::format("POST / HTTP/1.1\r\nContent-Type: {}\r\nContent-Length: {}", content_type, body.size()), false,
-        unused, take, body);
-    if (!parts) throw Error("the multipart form is malformed");
-    return *parts;
-  }
-  parts.emplace();
-  for (const auto& [name, value] : decode_pairs(body)) parts->push_back({name, value, "", ""});
-  return *parts;
 }
 
 void Protocol::write(const Response& response, Manner manner, Buffer& out) {

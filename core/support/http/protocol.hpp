@@ -9,6 +9,9 @@
 
 namespace catena::http {
 
+/// A query string or a URL-encoded form, sorted by name.
+Pairs decode_pairs(std::string_view text);
+
 /// For one thread. Senders repeat themselves, so the last request line and the plain 202 are remembered.
 class Protocol {
  public:
@@ -17,9 +20,6 @@ class Protocol {
 
   /// Valid until the next call; nullptr if the line is malformed.
   const Target* decode(std::string_view request_line);
-
-  /// Multipart or URL-encoded. Throws an Error if it is malformed.
-  std::vector<FormPart> decode_form(std::string_view content_type, std::string_view body);
 
   struct Manner {
     bool closes, is_old_version, omits_body;

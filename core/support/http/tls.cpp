@@ -42,11 +42,14 @@ Wire::Wire(const File& socket, const TlsIdentity& identity) : socket_(socket.des
 
 // OpenSSL reads no further than one record, so with room for a whole one nothing stays hidden from epoll.
 ssize_t Wire::receive(char* into, size_t size) const {
-  return session_ ? outcome(SSL_read(session_.get(), into, static_cast<int>(size))) : ::recv(socket_, into, size, 0);
+  if (!session_) return ::recv(socket_, into, size, 0);
+  ERR_clear_error();  // or one that other code left on this thread would be taken for this call's
+  return outcome(SSL_read(session_.get(), into, static_cast<int>(size)));
 }
 
 ssize_t Wire::send(std::string_view bytes) const {
   if (!session_) return ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  ERR_clear_error();
   return outcome(SSL_write(session_.get(), bytes.data(), static_cast<int>(std::min<size_t>(bytes.size(), INT_MAX))));
 }
 
