@@ -37,7 +37,10 @@ struct IntegerSum {
   void persist(auto& archive) { archive(sum, count); }
 };
 
-// A sum that keeps what rounding drops (Knuth's two-sum), so that a huge value leaves no trace once it has expired.
+// No total of values below `huge`, or of their squares, overflows. Times `shrink`, any finite value is below it.
+constexpr double huge = 0x1p480, shrink = 0x1p-544;
+
+// A sum that keeps what rounding drops (Knuth's two-sum), so that a large value leaves no trace once it has expired.
 struct PreciseSum {
   double rounded = 0, dropped = 0;
 
@@ -64,12 +67,17 @@ struct RealSum {
   std::optional<double> result(Arena& /*arena*/) const {
     return count == 0 ? std::nullopt : std::optional(sum.value());
   }
+  double result_with(const RealSum& shrunk) const { return sum.value() + shrunk.sum.value() / shrink; }
   void persist(auto& archive) { archive(sum, count); }
 };
 
 struct Average : RealSum {
   double mean() const { return count == 0 ? 0 : sum.value() / static_cast<double>(count); }
   std::optional<double> result(Arena& /*arena*/) const { return count == 0 ? std::nullopt : std::optional(mean()); }
+  double result_with(const Average& shrunk) const {
+    const auto all = static_cast<double>(count + shrunk.count);
+    return sum.value() / all + shrunk.sum.value() / all / shrink;
+  }
 };
 
 // Welford's method, which also runs backwards.
@@ -94,34 +102,79 @@ struct StandardDeviation {
     if (average.count <= 0) return std::nullopt;
     return std::sqrt(std::max(squares.value(), 0.0) / static_cast<double>(average.count));
   }
+  // Chan's rule for joining two populations.
+  double result_with(const StandardDeviation& shrunk) const {
+    const auto ours = static_cast<double>(average.count), theirs = static_cast<double>(shrunk.average.count);
+    const double gap = shrunk.average.mean() - average.mean() * shrink, between = ours * theirs / (ours + theirs);
+    const double all_squares = squares.value() * shrink * shrink + shrunk.squares.value() + gap * gap * between;
+    return std::sqrt(std::max(all_squares, 0.0) / (ours + theirs)) / shrink;
+  }
   void persist(auto& archive) { archive(average, squares); }
 };
 
-// No subtraction takes an infinity or a NaN out of a total again, so where rows expire those are counted beside it.
+// No subtraction undoes an overflow, an infinity or a NaN, so where rows expire, what could cause one is kept apart.
 template <class Total>
 struct Recovering {
   using Input = double;
-  // A NaN that no arithmetic gives. It comes before the counts, which are saved only if there are any.
-  static constexpr uint64_t mark = 0x7FF8'CA7E'0000'0001;
-  Total finite;
-  int32_t above = 0, below = 0;  // a NaN counts as both
+  struct Outliers {
+    int32_t above = 0, below = 0;  // infinities; a NaN counts as both
+    Total shrunk;                  // huge values
 
-  void add(double value) { std::isfinite(value) ? finite.add(value) : count(value, 1); }
-  void remove(double value) { std::isfinite(value) ? finite.remove(value) : count(value, -1); }
-  void count(double value, int step) { above += value < 0 ? 0 : step, below += value > 0 ? 0 : step; }
-  bool is_empty() const { return finite.is_empty() && above == 0 && below == 0; }
+    bool has_infinities() const { return above != 0 || below != 0; }
+  };
+  // NaNs that no arithmetic gives. Each comes before a part of the outliers, which is saved only if it is there.
+  static constexpr uint64_t infinities_mark = 0x7FF8'CA7E'0000'0001, shrunk_mark = infinities_mark + 1;
+
+  Total ordinary;
+  std::unique_ptr<Outliers> outliers;
+
+  void add(double value) { std::abs(value) < huge ? ordinary.add(value) : count_outlier(value, 1); }
+  void remove(double value) { std::abs(value) < huge ? ordinary.remove(value) : count_outlier(value, -1); }
+  bool is_empty() const { return ordinary.is_empty() && !outliers; }
   std::optional<double> result(Arena& arena) const {
-    if (above <= 0 && below <= 0) [[likely]]
-      return finite.result(arena);
-    return std::same_as<Total, StandardDeviation> || (above > 0 && below > 0) ? NAN : above > 0 ? INFINITY : -INFINITY;
+    return outliers ? result_with_outliers(arena) : ordinary.result(arena);
   }
+
   void persist(Encoder& archive) {
-    if (above != 0 || below != 0) archive(mark, above, below);
-    archive(finite);
+    if (outliers && outliers->has_infinities()) archive(infinities_mark, outliers->above, outliers->below);
+    if (outliers && !outliers->shrunk.is_empty()) archive(shrunk_mark, outliers->shrunk);
+    archive(ordinary);
   }
   void persist(Decoder& archive) {
-    if (Decoder(archive).read<uint64_t>() == mark) archive.read<uint64_t>(), archive(above, below);
-    archive(finite);
+    const auto takes = [&](uint64_t mark) {
+      return Decoder(archive).read<uint64_t>() == mark && archive.read<uint64_t>() == mark;
+    };
+    Outliers saved;
+    if (takes(infinities_mark)) archive(saved.above, saved.below);
+    if (takes(shrunk_mark)) archive(saved.shrunk);
+    archive(ordinary);
+    keep(saved);
+  }
+
+ private:
+  [[gnu::cold]] void count_outlier(double value, int step) {
+    Outliers next = outliers ? *outliers : Outliers();
+    if (!std::isfinite(value)) {
+      next.above += value < 0 ? 0 : step;
+      next.below += value > 0 ? 0 : step;
+    } else if (step > 0) {
+      next.shrunk.add(value * shrink);
+    } else if (!next.shrunk.is_empty()) {
+      next.shrunk.remove(value * shrink);
+    } else {
+      ordinary.remove(value);  // saved state may have it there
+    }
+    keep(next);
+  }
+
+  void keep(const Outliers& next) {
+    outliers = next.has_infinities() || !next.shrunk.is_empty() ? std::make_unique<Outliers>(next) : nullptr;
+  }
+
+  [[gnu::cold]] std::optional<double> result_with_outliers(Arena& arena) const {
+    const auto& [above, below, shrunk] = *outliers;
+    if (above <= 0 && below <= 0) return shrunk.is_empty() ? ordinary.result(arena) : ordinary.result_with(shrunk);
+    return std::same_as<Total, StandardDeviation> || (above > 0 && below > 0) ? NAN : above > 0 ? INFINITY : -INFINITY;
   }
 };
 

@@ -1,5 +1,6 @@
 // math:percentile. It keeps its place among the sorted values, so an event costs the logarithm of their number.
 #include <cmath>
+#include <numeric>
 
 #include "core/engine/functions/configured_aggregate.hpp"
 
@@ -44,7 +45,8 @@ struct Percentile {
     const double exact = percent * static_cast<double>(state.size) / 100;
     const int64_t rank = std::clamp<int64_t>(std::llround(exact), 1, state.size);
     const double value = state.at_rank(rank);
-    return exact == static_cast<double>(rank) && rank < state.size ? (value + state.at_rank(rank + 1)) / 2 : value;
+    const bool is_between = exact == static_cast<double>(rank) && rank < state.size;
+    return is_between ? std::midpoint(value, state.at_rank(rank + 1)) : value;
   }
 
   double percent;
