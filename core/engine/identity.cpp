@@ -1,5 +1,6 @@
 #include "core/engine/identity.hpp"
 
+#include <map>
 #include <set>
 
 #include "core/query/explain.hpp"
@@ -96,6 +97,23 @@ std::string describe_condition(const query::Join& join) {
   for (const query::Join::Side& side : join.sides)
     text += fmt::format(", triggers {} outer {}", side.triggers, side.is_outer);
   return text;
+}
+
+Schema typed_parts(const query::Expr& aggregate, const std::vector<query::Expr>& group_by) {
+  Schema parts;
+  const auto note_attribute = [&](const query::Expr& part) {
+    if (part.op == query::Op::attribute) parts.push_back({part.name, part.type});
+  };
+  walk(aggregate, note_attribute);
+  parts.push_back({aggregate.name, aggregate.type});
+  for (const query::Expr& key : group_by) walk(key, note_attribute);
+  std::map<std::string, size_t> repeats;
+  walk(aggregate, [&](const query::Expr& part) {
+    if (part.op != query::Op::constant || !is_number(part.type)) return;
+    const std::string text = canonical(part);
+    parts.push_back({text + std::string(repeats[text]++, '\''), part.type});
+  });
+  return parts;
 }
 
 state::QueryIdentity identify(const query::Plan& plan, const query::Query& query) {
