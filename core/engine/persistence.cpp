@@ -50,12 +50,7 @@ SavedElement identify(const Aggregator::Entry& entry, const query::Selection& se
   SavedElement made = follows_window ? element(SavedElement::window_aggregate, entry.call->name, {}, *variant)
                                      : element(SavedElement::running_aggregate, entry.call->name);
   made.grouping = canonical(selection.group_by);
-  const auto note_column = [&](const Expr& part) {
-    if (part.op == query::Op::attribute) made.columns.push_back({part.name, part.type});
-  };
-  walk(*entry.call, note_column);
-  made.columns.push_back({entry.call->name, entry.call->type});  // 2 and 2L have the same text
-  for (const Expr& key : selection.group_by) walk(key, note_column);
+  made.columns = typed_parts(*entry.call, selection.group_by);
   return made;
 }
 

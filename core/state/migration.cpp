@@ -42,8 +42,10 @@ std::string changed(std::string_view what, const std::string& before, const std:
 }
 
 bool continues(const SavedElement& old, const SavedElement& wanted) {
-  const bool same_columns =
-      wanted.is_aggregate() ? old.columns == wanted.columns : retyped_column(old.columns, wanted.columns).empty();
+  // A saved aggregate may lack its last columns, which are the types of its constants.
+  const bool same_columns = wanted.is_aggregate()
+                                ? std::ranges::mismatch(old.columns, wanted.columns).in1 == old.columns.end()
+                                : retyped_column(old.columns, wanted.columns).empty();
   return same_columns && std::tie(old.role, old.name, old.grouping, old.variant) ==
                              std::tie(wanted.role, wanted.name, wanted.grouping, wanted.variant);
 }
