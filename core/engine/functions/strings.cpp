@@ -3,7 +3,7 @@
 
 #include "core/engine/functions/adapter.hpp"
 #include "core/engine/functions/java.hpp"
-#include "core/engine/functions/pattern.hpp"
+#include "core/engine/functions/java_regex.hpp"
 #include "core/support/text.hpp"
 
 namespace catena::engine {
@@ -138,7 +138,7 @@ void declare_strings(query::Catalog& catalog) {
                  return java_substring(text, begin, length ? int64_t{begin} + *length : java_length(text), arena);
                }),
       function("str:substr", "text, regex, group", "The first match or a group of it. Empty if there is no match.",
-               [](Arena& arena, Text text, const Pattern& regex, std::optional<int32_t> group) {
+               [](Arena& arena, Text text, const Regex& regex, std::optional<int32_t> group) {
                  return regex.group(text, group.value_or(0), "", arena);
                }),
       function("str:trim", "text", "The text without spaces and control characters at its ends.",

@@ -11,13 +11,13 @@ class RE2;
 
 namespace catena::engine {
 
-class Pattern {
+class Regex {
  public:
   enum Anchor { anywhere, at_start, whole };
 
   /// Throws an Error that says what is wrong.
-  explicit Pattern(std::string_view text);
-  ~Pattern();
+  explicit Regex(std::string_view text);
+  ~Regex();
 
   int groups() const;
   /// `from` counts bytes.
@@ -32,12 +32,15 @@ class Pattern {
 
  private:
   bool find(std::string_view text, size_t from, std::span<std::string_view> found) const;
+  bool search(std::string_view text, size_t from, std::span<std::string_view> found) const;
+  std::optional<std::string_view> shorter_reading(std::string_view text, size_t from) const;
   template <class Visit>
   void each_match(std::string_view text, std::span<std::string_view> found, Visit visit) const;
   size_t take_group_number(std::string_view& reference) const;
 
   std::unique_ptr<const re2::RE2> compiled_;
   std::string literal_;  // the pattern, if it has nothing special in it
+  bool may_end_before_break_ = false;
 };
 
 }  // namespace catena::engine
