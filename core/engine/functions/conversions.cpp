@@ -23,7 +23,7 @@ std::optional<T> converted(Value value, Arena& arena) {
     if constexpr (std::same_as<T, bool>) {
       return is_text ? equal_ignoring_case(to_text(value, arena), "true") : value.real() == 1;
     } else {
-      if (is_text) return parse_number<T>(std::integral<T> ? to_text(value, arena) : trim(to_text(value, arena)));
+      if (is_text) return java_number<T>(to_text(value, arena));
       if (value.is(Kind::integer)) return static_cast<T>(value.integer());
       return std::integral<T> ? saturated<T>(value.real()) : static_cast<T>(value.real());
     }

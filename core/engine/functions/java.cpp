@@ -4,6 +4,8 @@
 #include <unicode/uiter.h>
 #include <unicode/ustring.h>
 
+#include <cctype>
+
 #include "core/support/json.hpp"
 #include "core/support/text.hpp"
 
@@ -15,7 +17,41 @@ int units_of(char byte) { return (byte & 0xC0) == 0x80 ? 0 : (byte & 0xF0) == 0x
 
 int32_t size_of(auto text) { return static_cast<int32_t>(text.size()); }
 
+template <class T>
+std::optional<T> unsigned_real(std::string_view text) {
+  if (text == "NaN" || text == "Infinity") return text == "NaN" ? NAN : INFINITY;
+  const bool is_hex = equal_ignoring_case(text.substr(0, 2), "0x") && text.find_first_of("pP") != text.npos;
+  if (!text.empty() && std::string_view("dDfF").find(text.back()) != text.npos) text.remove_suffix(1);
+  if (is_hex) text.remove_prefix(2);
+  if (text.empty() || (text[0] != '.' && std::isxdigit(static_cast<unsigned char>(text[0])) == 0)) return std::nullopt;
+  const auto read = [&](auto real) -> std::optional<T> {
+    const auto [end, error] =
+        std::from_chars(text.begin(), text.end(), real, is_hex ? std::chars_format::hex : std::chars_format::general);
+    return error == std::errc() && end == text.end() ? std::optional(static_cast<T>(real)) : std::nullopt;
+  };
+  // from_chars refuses what is out of range, where Java gives zero or an infinity. So does narrowing.
+  const std::optional<T> real = read(T());
+  return real ? real : read(0.0L);
+}
+
 }  // namespace
+
+template <class T>
+std::optional<T> java_number(std::string_view text) {
+  if constexpr (std::integral<T>) {
+    return parse_number<T>(text);
+  } else {
+    text = java_trim(text);
+    const bool is_negative = text.starts_with('-');
+    const std::optional<T> real = unsigned_real<T>(without_prefix(text, is_negative ? "-" : "+"));
+    return real && is_negative ? -*real : real;
+  }
+}
+
+template std::optional<int32_t> java_number(std::string_view text);
+template std::optional<int64_t> java_number(std::string_view text);
+template std::optional<float> java_number(std::string_view text);
+template std::optional<double> java_number(std::string_view text);
 
 // A real is plain from 0.001 up to ten million, and like 1.0E7 beyond.
 std::string_view java_text(Value value, Arena& arena) {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include <catena/value.hpp>
@@ -11,6 +12,10 @@ namespace catena::engine {
 
 /// As String.valueOf, with JSON for lists and maps.
 std::string_view java_text(Value value, Arena& arena);
+
+/// As Integer.parseInt, Double.parseDouble and their like. Nothing if those would throw.
+template <class T>
+std::optional<T> java_number(std::string_view text);
 
 /// As a cast from double.
 template <class T>

@@ -51,7 +51,7 @@ catena_function getter(const char* name, const char* summary) {
                     if constexpr (std::same_as<T, bool>) {
                       return equal_ignoring_case(text, "true");
                     } else {
-                      return parse_number<T>(std::integral<T> ? text : java_trim(text));
+                      return java_number<T>(text);
                     }
                   });
 }

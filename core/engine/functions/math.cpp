@@ -49,10 +49,7 @@ Text convert_base(Text digits, int32_t from, int32_t to, Arena& arena) {
 template <class T>
 catena_function parser(const char* name, const char* summary) {
   return function(name, "text", summary, [](Text text) {
-    Text digits = std::integral<T> ? text : java_trim(text);
-    const bool has_suffix = digits.size() > 1 && Text("dDfF").find(digits.back()) != Text::npos;
-    if (std::floating_point<T> && has_suffix) digits.remove_suffix(1);
-    if (const std::optional<T> number = parse_number<T>(digits)) return *number;
+    if (const std::optional<T> number = java_number<T>(text)) return *number;
     throw Error("{} is not a valid {}", quote(text), name_of(type_of<T>()));
   });
 }
