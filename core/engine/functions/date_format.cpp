@@ -86,10 +86,13 @@ struct Scanner {
   bool accept(Text word) {
     return equal_ignoring_case(rest.substr(0, word.size()), word) && (rest.remove_prefix(word.size()), true);
   }
+  Text digits(size_t most) {
+    const Text taken = rest.substr(0, std::min(most, digits_ahead()));
+    rest.remove_prefix(taken.size());
+    return taken;
+  }
   int number(size_t most_digits) {
-    const Text digits = rest.substr(0, std::min(most_digits, digits_ahead()));
-    rest.remove_prefix(digits.size());
-    const std::optional<int> value = parse_number<int>(digits);
+    const std::optional<int> value = parse_number<int>(digits(most_digits));
     is_sound &= value.has_value();
     return value.value_or(0);
   }
@@ -109,14 +112,16 @@ struct Scanner {
   }
 };
 
+}  // namespace
+
 // What a text says, before it is put together.
-struct Fields {
-  int year = 1970, month = 1, day = 1, hour = 0, minute = 0, second = 0, millisecond = 0;
-  std::optional<int> day_of_year, hour_of_day, offset, week, weekday;
-  bool has_day = false, is_afternoon = false, is_before_christ = false;
+struct DateFormat::Fields {
+  int year = 1970, month = 1, hour = 0, minute = 0, second = 0, millisecond = 0;
+  std::optional<int> day, day_of_year, hour_of_day, offset, week, week_of_month, weekday, weekday_in_month;
+  Text finer_digits;  // of a fraction of a second, after its first three
+  bool is_afternoon = false, is_before_christ = false;
 
   void set(char letter, int number) {
-    has_day |= letter == 'd' || letter == 'D';
     switch (letter) {
       case 'y':
       case 'Y':
@@ -134,6 +139,12 @@ struct Fields {
         break;
       case 'w':
         week = number;
+        break;
+      case 'W':
+        week_of_month = number;
+        break;
+      case 'F':
+        weekday_in_month = number;
         break;
       case 'u':
         weekday = number - 1;
@@ -156,25 +167,33 @@ struct Fields {
       case 's':
         second = number;
         break;
-      case 'S':
-        millisecond = number;
-        break;
       default:
-        break;  // W and F only repeat what the day says
+        millisecond = number;
     }
   }
 
+  // A week only repeats what a day says.
+  cctz::civil_day date() const {
+    const cctz::civil_year whole_year(is_before_christ ? 1 - year : year);
+    const cctz::civil_day first = cctz::civil_month(whole_year.year(), month);
+    const auto in_week = [&](cctz::civil_day start, int64_t number) {
+      return cctz::next_weekday(start - 1, static_cast<cctz::weekday>((weekday.value_or(6) + 7L) % 7)) +
+             7 * (number - 1);
+    };
+    if (day_of_year) return cctz::civil_day(whole_year) + (*day_of_year - 1);
+    if (day) return first + (*day - 1);
+    if (week) return in_week(Weeks().first_in(whole_year), *week);
+    if (week_of_month) return in_week(Weeks().first_in(first), *week_of_month);
+    return weekday_in_month ? in_week(first, *weekday_in_month) : first;
+  }
+
   Time time_in(const Zone& zone) const {
-    cctz::civil_day date(is_before_christ ? 1 - year : year, day_of_year ? 1 : month, day_of_year.value_or(day));
-    if (week && !has_day)
-      date = Weeks().first_in(cctz::civil_year(year)) + (int64_t{*week} - 1) * 7 + (weekday.value_or(6) + 1) % 7;
+    const cctz::civil_day date = this->date();
     const cctz::civil_second civil(date.year(), date.month(), date.day(),
                                    hour_of_day ? *hour_of_day : hour + (is_afternoon ? 12L : 0L), minute, second);
     return (offset ? Zone().time_of(civil - *offset) : zone.time_of(civil)) + millisecond;
   }
 };
-
-}  // namespace
 
 bool DateFormat::Part::is_number() const {
   return letter == 'M' || letter == 'L' ? width < 3 : Text("yYwWDdFuHkKhmsS").find(letter) != Text::npos;
@@ -194,17 +213,34 @@ DateFormat::DateFormat(Text pattern) : pattern_(pattern) {
     } else if (parts_.push_back({c, 1}); !parts_.back().is_number() && Text("GEazZX").find(c) == Text::npos) {
       throw Error("'{0}' means nothing in the date format {1}; for the letter itself, write \"...'{0}'...\"", c,
                   quote(pattern));
+    } else {
+      parts_.back().is_fraction = c == 'S' && i > 0 && (pattern[i - 1] == '.' || pattern[i - 1] == ',');
     }
+  }
+  for (Part& part : parts_) {
+    if (part.letter == 'u' && part.width == 4) part.letter = 'y';  // as in java.time
   }
 }
 
-Text DateFormat::format(const LocalTime& time, Arena& arena) const {
+Text DateFormat::format(const LocalTime& time, Arena& arena) const { return write(time, "", arena); }
+
+Time DateFormat::parse(Text text) const { return read(text).time_in(Zone()); }
+
+Text DateFormat::convert(Text text, const Zone& from, const Zone& to, Arena& arena) const {
+  const Fields fields = read(text);
+  return write(to.at(fields.time_in(from)), fields.finer_digits, arena);
+}
+
+Text DateFormat::write(const LocalTime& time, Text finer_digits, Arena& arena) const {
   TextBuilder out(arena);
   for (const Part& part : parts_) {
-    const auto& [letter, width, text] = part;
+    const auto& [letter, width, text, is_fraction] = part;
     const size_t name_size = width < 4 ? 3 : Text::npos;
     if (letter == 0) {
       out << text;
+    } else if (is_fraction && width > 3) {
+      write_number(time.millisecond, 3, out);
+      for (size_t i = 0; i < width - 3; ++i) out << (i < finer_digits.size() ? finer_digits.substr(i, 1) : "0");
     } else if (part.is_number()) {
       const int64_t number = number_for(letter, time);
       write_number((letter == 'y' || letter == 'Y') && width == 2 ? number % 100 : number, width, out);
@@ -225,13 +261,16 @@ Text DateFormat::format(const LocalTime& time, Arena& arena) const {
   return out.view();
 }
 
-Time DateFormat::parse(Text text, const Zone& zone) const {
+DateFormat::Fields DateFormat::read(Text text) const {
   Scanner in{text};
   Fields fields;
   for (const Part& part : parts_) {
     const char letter = part.letter;
     if (letter == 0) {
       in.is_sound &= in.accept(part.text);
+    } else if (part.is_fraction && in.digits_ahead() > 3) {  // Java would take microseconds for milliseconds
+      fields.millisecond = in.number(3);
+      fields.finer_digits = in.digits(SIZE_MAX);
     } else if (part.is_number()) {
       in.rest.remove_prefix(std::min(in.rest.find_first_not_of(' '), in.rest.size()));
       const bool abuts = &part != &parts_.back() && (&part + 1)->is_number();
@@ -251,7 +290,7 @@ Time DateFormat::parse(Text text, const Zone& zone) const {
     }
   }
   if (!in.is_sound) throw Error("{} does not have the format {}", quote(text), quote(pattern_));
-  return fields.time_in(zone);
+  return fields;
 }
 
 Time parse_iso_time(Text text) {
@@ -265,7 +304,7 @@ Time parse_iso_time(Text text) {
   if (has_time && (in.accept(".") || in.accept(","))) {
     const size_t digits = in.digits_ahead();
     millisecond = in.number(3) * (digits == 1 ? 100 : digits == 2 ? 10 : 1);
-    in.rest.remove_prefix(in.digits_ahead());
+    in.digits(SIZE_MAX);
   }
   in.accept(" ");
   const int offset = in.rest.empty() || in.accept("z") ? 0 : in.offset();

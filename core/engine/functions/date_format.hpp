@@ -15,17 +15,25 @@ class DateFormat {
 
   std::string_view format(const LocalTime& time, Arena& arena) const;
   /// As lenient as Java: month 13 is January of the next year, and what follows the last field is ignored.
-  /// `zone` is for a text that has none. Throws an Error.
-  Time parse(std::string_view text, const Zone& zone = {}) const;
+  /// UTC, unless the text has an offset. Throws an Error.
+  Time parse(std::string_view text) const;
+  /// The same moment in another zone. `from` is for a text that has no offset.
+  std::string_view convert(std::string_view text, const Zone& from, const Zone& to, Arena& arena) const;
 
  private:
   struct Part {
     char letter;  // 0 for plain text
     size_t width;
     std::string text = {};
+    bool is_fraction = false;  // an S after a point or a comma
 
     bool is_number() const;
   };
+
+  struct Fields;
+
+  Fields read(std::string_view text) const;
+  std::string_view write(const LocalTime& time, std::string_view finer_digits, Arena& arena) const;
 
   std::string pattern_;
   std::vector<Part> parts_;

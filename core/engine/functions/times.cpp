@@ -128,7 +128,7 @@ void declare_times(query::Catalog& catalog) {
       function("time:timezoneConvert", "date, format, targetZone, zone",
                "What a clock in another zone shows at that time.",
                [](Arena& arena, Text date, const DateFormat& format, const Zone& target, const Zone* zone) {
-                 return format.format(target.at(format.parse(date, zone ? *zone : Zone())), arena);
+                 return format.convert(date, zone ? *zone : Zone(), target, arena);
                }),
   };
   add_functions(catalog, functions);
