@@ -52,6 +52,12 @@ struct Term {
 
 constexpr std::string_view symbols[] = {"==", "!=", "<=", ">=", "<", ">", "||", "&&"};
 
+std::optional<Value> number_in(std::string_view text) {
+  if (const auto integer = parse_number<int64_t>(text)) return *integer;
+  if (const auto real = parse_number<double>(text)) return *real;
+  return std::nullopt;
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text), rest_(trim(text)) {}
@@ -86,7 +92,10 @@ class Parser {
     const char mark = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
     if (mark == '\0') return std::nullopt;
     std::string content;
-    while (!rest_.empty() && rest_[0] != mark) content += take(rest_[0] == '\\' ? 2 : 1).back();
+    while (!rest_.empty() && rest_[0] != mark) {
+      if (rest_[0] == '\\' && rest_.substr(1, 1).find_first_of("bfnrtu") == 0) fail("a character in place of its code");
+      content += take(rest_[0] == '\\' ? 2 : 1).back();
+    }
     expect({&mark, 1});
     return content;
   }
@@ -153,6 +162,7 @@ class Parser {
     for (int sort = Term::equal; sort <= Term::greater; ++sort) {
       if (accept(symbols[sort])) return {static_cast<Term::Sort>(sort), {std::move(left), operand()}};
     }
+    if (left.sort == Term::text || left.sort == Term::scalar) fail("a comparison");
     return left;
   }
   Term operand() {
@@ -162,10 +172,8 @@ class Parser {
     if (const auto characters = quoted()) return {Term::text, {}, {}, *characters};
     const std::string_view word = take(rest_.find_first_of(stops));
     Term literal{Term::scalar};
-    if (const auto integer = parse_number<int64_t>(word))
-      literal.value = *integer;
-    else if (const auto real = parse_number<double>(word))
-      literal.value = *real;
+    if (const std::optional<Value> number = number_in(word))
+      literal.value = *number;
     else if (word == "true" || word == "false")
       literal.value = word == "true";
     else if (word != "null")
@@ -176,11 +184,19 @@ class Parser {
   std::string_view text_, rest_;
 };
 
+bool is_number(Value value) { return value.is(Kind::integer) || value.is(Kind::real); }
+
 std::partial_ordering compare(Value a, Value b) {
-  const auto is_number = [](Value value) { return value.is(Kind::integer) || value.is(Kind::real); };
   if (is_number(a) && is_number(b) && !(a.is(Kind::integer) && b.is(Kind::integer))) return a.real() <=> b.real();
   if (a.kind() == b.kind() || (a.is_string() && b.is_string())) return order_of(a, b);
   return std::partial_ordering::unordered;
+}
+
+// A number also equals a string that spells it.
+bool are_equal(Value a, Value b) {
+  if (is_number(a) && b.is_string()) b = number_in(b.text()).value_or(b);
+  if (is_number(b) && a.is_string()) a = number_in(a.text()).value_or(a);
+  return std::is_eq(compare(a, b));
 }
 
 class Search {
@@ -233,8 +249,9 @@ class Search {
       case Step::children:
         return each_child(node, visit);
       case Step::filter:
-        for (const Value& candidate : node.is(Kind::map) && !step.descends ? List(&node, 1) : items) {
-          if (holds(*step.condition, candidate)) visit(candidate);
+        for (const Value& candidate : node.is(Kind::map) ? List(&node, 1) : items) {
+          const bool is_met_later = step.descends && &candidate != &node && candidate.is(Kind::map);
+          if (!is_met_later && holds(*step.condition, candidate)) visit(candidate);
         }
         return;
       case Step::length:
@@ -256,10 +273,11 @@ class Search {
     if (term.sort == Term::negation) return !part_holds(term.parts[0]);
     if (term.parts.empty()) return value_of(term, here).has_value();
     const std::optional<Value> left = value_of(term.parts[0], here), right = value_of(term.parts[1], here);
-    const std::partial_ordering order = left && right ? compare(*left, *right) : std::partial_ordering::unordered;
-    const bool outcomes[] = {std::is_eq(order),   std::is_neq(order), std::is_lteq(order),
-                             std::is_gteq(order), std::is_lt(order),  std::is_gt(order)};
-    return outcomes[term.sort];
+    if (!left || !right) return term.sort == Term::not_equal;
+    if (term.sort <= Term::not_equal) return are_equal(*left, *right) == (term.sort == Term::equal);
+    const std::partial_ordering order = compare(*left, *right);
+    const bool outcomes[] = {std::is_lteq(order), std::is_gteq(order), std::is_lt(order), std::is_gt(order)};
+    return outcomes[term.sort - Term::less_equal];
   }
 
   const Value& root_;
