@@ -1,6 +1,7 @@
 // Sets are objects: lists with no repeats.
 #include "core/engine/builtins.hpp"
 #include "core/engine/evaluate.hpp"
+#include "core/engine/functions/collections.hpp"
 
 namespace catena::engine {
 namespace {
@@ -9,7 +10,14 @@ using namespace query;
 
 Column create_set(const Expr& call, Evaluator& e) {
   const Column member = e(call.operands[0]);
-  return e.each_row([&](size_t row) { return e.arena.list({member.at(row)}); });
+  return e.each_row([&](size_t row) {
+    try {
+      return e.arena.list({nestable(member.at(row))});
+    } catch (const Error& error) {
+      e.fail(row, fmt::format("createSet: {}", error.what()));
+      return Value::list({});
+    }
+  });
 }
 
 Column size_of_set(const Expr& call, Evaluator& e) {
@@ -31,7 +39,8 @@ void declare_set_functions(Catalog& catalog) {
         "A set that holds one value.",
         {{"member", takes::any}},
         returns<Type::object>},
-       create_set},
+       create_set,
+       true},
       {{Function::function,
         "sizeOfSet",
         "The number of members of a set or a list.",
