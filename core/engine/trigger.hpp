@@ -42,9 +42,20 @@ class Trigger final : public Operator, public Element, public KeyWatcher {
   // One mistyped time would otherwise keep the app busy for days.
   void skip_if_far_behind() {
     const Time target = context().target, step = due_.value() - context().now;
-    if (due_ == never || step <= 0 || target / step - context().now / step <= most_in_one_move) return;
+    if (due_ == never || step <= 0 || std::exchange(judged_, target) == target || !fires_too_often_by(target)) return;
     log::warn("the clock has jumped to {}, so a trigger leaves out over a million events", target);
     due_ = cron_ ? cron_->next_after(target - step) : target - (target - *due_) % step;
+  }
+
+  // A schedule may come in bursts, so its times are counted.
+  bool fires_too_often_by(Time target) const {
+    Time time = context().now;
+    if (!cron_) return target / period_.value() - time / period_.value() > most_in_one_move;
+    for (int64_t count = 0; count <= most_in_one_move; ++count) {
+      time = cron_->next_after(time);
+      if (time > target || time == never) return false;
+    }
+    return true;
   }
 
   void fire_next_by(Time latest) {
@@ -62,6 +73,7 @@ class Trigger final : public Operator, public Element, public KeyWatcher {
   std::optional<Cron> cron_;
   Alarms alarms_;
   std::optional<Time> due_;  // none before the start
+  Time judged_ = INT64_MIN;  // the latest target of the clock
 };
 
 }  // namespace catena::engine
