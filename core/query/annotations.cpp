@@ -60,6 +60,15 @@ const syntax::Name* find_option(const Annotation& annotation, std::string_view k
   return found == annotation.elements.end() ? nullptr : &found->value;
 }
 
+// A misspelt option would leave its default at work, which for a purge means dropping data.
+void warn_of_other_options(const Annotation& annotation, const std::vector<std::string_view>& options, Report& report) {
+  for (const auto& [key, value] : annotation.elements) {
+    if (std::ranges::count(options, lower_case(key)) == 0)
+      report.warn(value.at, fmt::format("@{} has no option '{}', so this is ignored", annotation.name.text, key),
+                  suggest(key, options, std::identity()));
+  }
+}
+
 bool is_enabled(const Annotation& annotation) {
   const syntax::Name* enable = find_option(annotation, "enable");
   const std::optional<bool> value = enable ? parse_boolean(enable->text) : true;
@@ -151,7 +160,8 @@ void set_retention(const Annotation& annotation, Rollup& rollup) {
   }
 }
 
-Playback playback_of(const Annotation& annotation) {
+Playback playback_of(const Annotation& annotation, Report& report) {
+  warn_of_other_options(annotation, {"idle.time", "increment"}, report);
   const syntax::Name *idle = find_option(annotation, "idle.time"), *increment = find_option(annotation, "increment");
   if (!idle && !increment) return {};
   if (!idle || !increment) throw Mistakes(annotation.name.at, "idle.time and increment go together");
@@ -164,7 +174,7 @@ void annotate(Plan& plan, const syntax::Annotations& annotations, Report& report
   follow({{"app:name", [&](const Annotation& each) { plan.name = only_value(each); }},
           {"app:description", ignore},
           {"app:statistics", ignore},
-          {"app:playback", [&](const Annotation& each) { plan.playback = playback_of(each); }}},
+          {"app:playback", [&](const Annotation& each) { plan.playback = playback_of(each, report); }}},
          annotations, report);
 }
 
@@ -199,6 +209,7 @@ void annotate(Store& table, const syntax::Annotations& annotations, Report& repo
 
 void annotate(Rollup& rollup, Store& table, const syntax::Annotations& annotations, Report& report) {
   const auto take_purge = [&](const Annotation& purge) {
+    warn_of_other_options(purge, {"enable", "interval"}, report);
     if (const syntax::Name* interval = find_option(purge, "interval")) rollup.purge_interval = duration_of(*interval);
     follow({{"retentionPeriod", [&](const Annotation& each) { set_retention(each, rollup); }}}, purge.nested, report);
     if (!is_enabled(purge)) rollup.purge_interval = never;
@@ -221,6 +232,7 @@ void annotate(Query& query, const syntax::Annotations& annotations, Report& repo
 
 void annotate(Partition& partition, const syntax::Annotations& annotations, Report& report) {
   const auto take_purge = [&](const Annotation& purge) {
+    warn_of_other_options(purge, {"enable", "interval", "idle.period"}, report);
     if (!is_enabled(purge)) return;
     const syntax::Name* idle = find_option(purge, "idle.period");
     if (!idle) throw Mistakes(purge.name.at, "@purge needs an idle.period", "write @purge(idle.period = '1 hour')");

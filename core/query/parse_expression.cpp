@@ -46,9 +46,10 @@ Constant parse_number_literal(Cursor& in, std::string_view sign) {
   const char suffix = digits.back();
   if (suffix == 'l' || suffix == 'f' || suffix == 'd') digits.pop_back();
   const bool is_whole = digits.find_first_of(".e") == std::string::npos;
+  if (suffix == 'l' && !is_whole) throw Mistakes(token.at, "only a whole number can be a long");
   if (suffix == 'f') {
     if (const auto value = parse_number<float>(digits)) return {Type::float32, 0, *value};
-  } else if (suffix != 'l' && (suffix == 'd' || !is_whole)) {
+  } else if (suffix == 'd' || !is_whole) {
     if (const auto value = parse_number<double>(digits)) return {Type::float64, 0, *value};
   } else if (const auto value = parse_number<int64_t>(digits)) {
     return {suffix == 'l' || !std::in_range<int32_t>(*value) ? Type::int64 : Type::int32, *value};

@@ -81,3 +81,10 @@ def test_case(case, tmp_path):
         letters = tmp_path / state / "dead-letters.jsonl"
         causes = [json.loads(line)["cause"] for line in letters.open()] if letters.exists() else []
         assert len(causes) == len(case.lines["x"]) and all(map(str.__contains__, causes, case.lines["x"])), causes
+
+
+def test_a_misspelt_option_is_named(tmp_path):
+    (tmp_path / "app.siddhi").write_text("define stream S (n int); @purge(enabled = 'false') "
+                                         "define aggregation G from S select count() as n aggregate every sec;")
+    done = replay(tmp_path, [])
+    assert done.returncode == 0 and "no option 'enabled'" in done.stderr and "'enable'?" in done.stderr, done.stderr

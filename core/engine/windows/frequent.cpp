@@ -27,7 +27,7 @@ struct Counting : UniqueRows {
   void succeed(SlidingState& state, RowId row, bool was_shown, WindowOutput& out) {
     const RowId old = remove(state.shown, holder(row), out.rows);
     tallies[row] = tallies[old];
-    out.is_mirrored&& was_shown ? out.expire(old) : out.discard(old);
+    (out.is_mirrored && was_shown) ? out.expire(old) : out.discard(old);
   }
 
   size_t settings;
