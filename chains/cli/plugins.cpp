@@ -135,8 +135,7 @@ int print_language_reference(const Arguments& arguments) {
   fmt::print(
       "# Language reference\n\n"
       "`./dev reference` makes this page from the declarations in the code. [Queries](queries.md) has the rest of the\n"
-      "language, and the differences from Siddhi. An argument marked `?` may be left out, and one marked `...` "
-      "repeated.\n"
+      "language. An argument marked `?` may be left out, and one marked `...` repeated.\n"
       "A `number` is an `int`, a `long`, a `float` or a `double`.\n");
   for (const Section& section : sections) {
     fmt::print("\n## {}\n\n{}\n\n| Form | Meaning |\n|---|---|\n", section.heading, section.usage);
