@@ -175,10 +175,7 @@ RateLimiter::RateLimiter(Context& context, Keyspace& keys, const query::Query& q
       having_column_(find_attribute(selection_.schema, "#having")),
       held_(context, keys, with_notes(selection_.schema)),
       clocks_(keys) {
-  if (rate_.counts_events) return;
-  alarms_.emplace(context.timers, keys, [this](std::span<const Slot> slots) {
-    react(this->context().moments(this->keys(), slots), [&](size_t row) { on_time(slots[row]); });
-  });
+  if (!rate_.counts_events) alarms_.emplace(context.timers, keys, [this](std::span<const Slot> slots) { ring(slots); });
 }
 
 std::vector<size_t> RateLimiter::group_columns() const {
@@ -202,14 +199,23 @@ void RateLimiter::push(const Batch& input) {
   notes[0] = tabulate(batch.size, arena(), [&](size_t row) { return batch.kind(row) == EventKind::expired; });
   notes[1] = batch.times;
   stage(batch);
-  react(batch, [&](size_t row) { on_row(batch, row); });
+  react(batch, [&](size_t row) {
+    on_row(batch, row);
+    runaway_.forget(batch.slot(row));
+    set_alarm(batch.slot(row), batch.produced_at(row));
+  });
+}
+
+void RateLimiter::ring(std::span<const Slot> slots) {
+  react(context().moments(keys(), slots), [&](size_t row) {
+    on_time(slots[row]);
+    const bool repeats = rate_.pick == OutputRate::snapshot;
+    set_alarm(slots[row], repeats ? runaway_.turn_of(slots[row], rate_.every) : context().now);
+  });
 }
 
 void RateLimiter::react(const Batch& causes, const std::function<void(size_t)>& handle) {
-  for (cause_ = 0; cause_ < causes.size; ++cause_) {
-    handle(cause_);
-    set_alarm(causes.slot(cause_), causes.produced_at(cause_));
-  }
+  for (cause_ = 0; cause_ < causes.size; ++cause_) handle(cause_);
   if (passed_.empty()) return;
   Batch bare = causes;
   bare.columns = {};

@@ -1,6 +1,7 @@
 // `output ... every ...`: holds back a query's output, for each key of a partition by itself.
 #pragma once
 
+#include "core/engine/runaway.hpp"
 #include "core/engine/stores/relation.hpp"
 #include "core/query/query.hpp"
 
@@ -49,10 +50,12 @@ class RateLimiter : public Operator, public Element, public KeyWatcher {
 
  private:
   void react(const Batch& causes, const std::function<void(size_t)>& handle);
+  void ring(std::span<const Slot> slots);
   void set_alarm(Slot slot, Time now);
   bool has_state(Slot slot) const final { return !held_.is_empty(slot) || !clocks_[slot].is_empty(); }
 
   std::optional<Alarms> alarms_;
+  Runaway runaway_{context()};
   std::vector<uint32_t> causes_;
   uint32_t cause_ = 0;
 };

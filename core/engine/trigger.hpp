@@ -50,7 +50,7 @@ class Trigger final : public Operator, public Element, public KeyWatcher {
   // A schedule may come in bursts, so its times are counted.
   bool fires_too_often_by(Time target) const {
     Time time = context().now;
-    if (!cron_) return target / period_.value() - time / period_.value() > most_in_one_move;
+    if (!cron_) return target / period_.value() > after(time / period_.value(), most_in_one_move);
     for (int64_t count = 0; count <= most_in_one_move; ++count) {
       time = cron_->next_after(time);
       if (time > target || time == never) return false;

@@ -7,7 +7,8 @@ from test_language import replay
 
 
 def run(folder, window, value):
-    (folder / "app.siddhi").write_text(f"define stream S (v int); from S{window} select sum({value}) as x insert into Out;")
+    query = f"from S{window} select sum({value}) as x insert into Out;"
+    (folder / "app.siddhi").write_text("define stream S (v int);" + query)
     return replay(folder, [{"time": 0, "stream": "S", "data": {"v": 3_000_000}}], "--state", "state")
 
 

@@ -4,13 +4,16 @@
 
 namespace catena::engine {
 
-void Automaton::look_again(size_t element, Time from) {
-  Place& place = places_[element];
-  const Time due = after(from == Matches::no_time ? now_ : from, elements_[element].absent_for.value());
-  if (!elements_[element].partner) place.mark = due;
-  place.alarms.push(due);
-  const std::span<Time> alarms = place.alarms.items();
+void Automaton::set_alarm(size_t element, Time due) {
+  places_[element].alarms.push(due);
+  const std::span<Time> alarms = places_[element].alarms.items();
   std::rotate(std::upper_bound(alarms.begin(), alarms.end() - 1, due), alarms.end() - 1, alarms.end());
+}
+
+void Automaton::look_again(size_t element, Time from) {
+  const Time due = after(from == Matches::no_time ? now_ : from, elements_[element].absent_for.value());
+  if (!elements_[element].partner) places_[element].mark = due;
+  set_alarm(element, due);
 }
 
 bool Automaton::offer_absent(size_t element, Match match, RowId event, bool verdict) {
@@ -52,12 +55,18 @@ Time Automaton::due() const {
   return soonest;
 }
 
-void Automaton::ring() {
+void Automaton::ring(Slot key, Runaway& runaway) {
   for (size_t element = 0; element < elements_.size(); ++element) {
+    const Element& plan = elements_[element];
     for (Queue<Time>& alarms = places_[element].alarms; !alarms.empty() && alarms.front() <= now_;) {
       const Time time = alarms.pop();
-      if (!places_[element].is_spent)
-        elements_[element].partner ? ring_paired(element, time) : ring_alone(element, time);
+      if (places_[element].is_spent) continue;
+      const Time turn = plan.is_start || plan.again ? runaway.turn_of(key, plan.absent_for.value()) : now_;
+      if (turn > now_) {
+        set_alarm(element, turn);
+      } else {
+        plan.partner ? ring_paired(element, time) : ring_alone(element, time);
+      }
     }
   }
 }

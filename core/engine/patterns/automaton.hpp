@@ -6,6 +6,7 @@
 #include "core/engine/keyspace.hpp"
 #include "core/engine/patterns/matches.hpp"
 #include "core/engine/patterns/queue.hpp"
+#include "core/engine/runaway.hpp"
 
 namespace catena::engine {
 
@@ -30,7 +31,7 @@ class Automaton final : private SlotUser {
   bool is_full_after(size_t element);
 
   Time due() const;
-  void ring();
+  void ring(Slot key, Runaway& runaway);
 
   bool is_empty(Slot slot) const override;
   void persist(Encoder& archive) const;
@@ -69,6 +70,7 @@ class Automaton final : private SlotUser {
   void take(size_t element, Match match, RowId event);
 
   // absence.cpp
+  void set_alarm(size_t element, Time due);
   void look_again(size_t element, Time from);
   bool offer_absent(size_t element, Match match, RowId event, bool verdict);
   bool offer_paired_absent(size_t element, Match match, RowId event);

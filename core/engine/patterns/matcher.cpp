@@ -196,7 +196,7 @@ const bool* Matcher::test(size_t element, const Arrivals& arrivals, Rows wave) {
 void Matcher::ring(std::span<const Slot> slots) {
   for (uint32_t row = 0; row < slots.size(); ++row) {
     automaton_.turn_to(slots[row], context().now);
-    automaton_.ring();
+    automaton_.ring(slots[row], runaway_);
     collect(row, slots[row], context().now);
   }
   pass_on_completed(context().moments(keys(), slots));

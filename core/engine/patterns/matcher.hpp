@@ -61,6 +61,7 @@ class Matcher final : public Operator, public Element, public KeyWatcher {
   Matches matches_;
   Automaton automaton_;
   std::optional<Alarms> alarms_;
+  Runaway runaway_{context()};
   std::vector<Filter> filters_;               // by element
   std::vector<std::vector<size_t>> readers_;  // by input: its elements, in the order in which they see an event
   std::vector<uint32_t> seen_;                // by slot, while a batch is put in waves
