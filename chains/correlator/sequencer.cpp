@@ -1,6 +1,7 @@
 #include "chains/correlator/sequencer.hpp"
 
 #include <fmt/ranges.h>
+#include <pthread.h>
 
 #include "chains/correlator/journal_replayer.hpp"
 #include "chains/correlator/receipt.hpp"
@@ -14,6 +15,13 @@ using Clock = std::chrono::steady_clock;
 constexpr uint64_t journal_worth_a_checkpoint = uint64_t{64} << 20;
 constexpr uint64_t journal_limit = uint64_t{1} << 30;
 constexpr auto patience_of_senders = 2s;
+
+// A std::timed_mutex would need slower condition variables.
+bool lock_within_a_moment(std::mutex& mutex) {
+  const std::chrono::nanoseconds end = (std::chrono::system_clock::now() + 50ms).time_since_epoch();
+  const timespec deadline{end / 1s, (end % 1s).count()};
+  return ::pthread_mutex_timedlock(mutex.native_handle(), &deadline) == 0;
+}
 
 }  // namespace
 
@@ -197,8 +205,11 @@ bool Sequencer::is_congested() {
 bool Sequencer::awaits_database() const { return deadline_.has_passed(); }
 
 bool Sequencer::has_room() {
-  if (awaits_database()) return false;
-  const std::lock_guard lock(mutex_);
+  // Whoever has the lock may keep it for as long as a database is away.
+  for (bool is_locked = mutex_.try_lock(); !is_locked; is_locked = lock_within_a_moment(mutex_)) {
+    if (awaits_database()) return false;
+  }
+  const std::lock_guard lock(mutex_, std::adopt_lock);
   return is_paused_ || look_for_room(false);
 }
 
