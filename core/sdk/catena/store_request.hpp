@@ -24,12 +24,13 @@ struct Table {
   std::string name;
   std::vector<Column> columns;
   std::vector<size_t> primary_key, indexed;
-  /// Whether an app changes it, and whether one adds rows to it.
-  bool is_written = false, is_inserted_into = false;
+  /// Whether an app changes it, and in which ways.
+  bool is_written = false, is_inserted_into = false, is_updated = false, is_deleted_from = false;
 
   void members(auto visit) {
     visit("name", name), visit("columns", columns), visit("primary_key", primary_key), visit("indexed", indexed);
     visit("is_written", is_written), visit("is_inserted_into", is_inserted_into);
+    visit("is_updated", is_updated), visit("is_deleted_from", is_deleted_from);
   }
 };
 
@@ -144,9 +145,13 @@ struct Traits {
   std::string label;
   bool groups = false;  // it takes `is_grouped`, `groups` and `having`
   bool orders = false;  // it takes `order`, `offset` and `limit`
+  /// Only this is asked again, once its tables are open: whether a change to one can bear on another, as it can
+  /// through a trigger or a view. The apps that write to them then take their events one at a time.
+  bool links_tables = false;
 
   void members(auto visit) {
     visit("place", place), visit("label", label), visit("groups", groups), visit("orders", orders);
+    visit("links_tables", links_tables);
   }
 };
 
