@@ -45,6 +45,7 @@ class Backlog {
   const std::string& identity_of(std::string_view table) { return *tables_.insert(lower_case(table)).first; }
   /// `definition` tells apart two tables of Catena's that are one of the database's, whose keys may differ.
   bool could_change(const std::string& table, const void* definition, const RowKey& key) const {
+    if (database.links_tables()) return !writes_.empty();
     const auto found = touched_.find(table);
     if (found == touched_.end()) return false;
     return found->second.definition != definition || !key || found->second.keys.contains(*key);

@@ -69,6 +69,7 @@ void Database::connect() {
     store_->open(table);
     if (store_->ties_rows(table)) tied_.insert(table.name);
   }
+  links_tables_ = store_->traits().links_tables;
   committed_.reset();
   if (std::ranges::any_of(tables_, &store::Table::is_written)) committed_ = store_->committed(writer());
   // The connection may have broken after the commit had gone through.
@@ -98,6 +99,10 @@ size_t Database::number_of(Statement& statement) {
 
 void Database::open() {
   persist_with([] {});
+}
+
+void Database::open_once() {
+  if (!has_ever_answered_ && refusal_.empty()) open();
 }
 
 void Database::find_from(size_t first, Statement& statement, store::Parameters parameters, Spool& rows) {

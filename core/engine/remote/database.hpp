@@ -44,9 +44,13 @@ class Database {
   void refuse_all(std::string cause) { refusal_ = std::move(cause); }
   /// Once open: see store::Store::ties_rows().
   bool ties_rows(const std::string& table) const { return tied_.contains(table); }
+  /// Likewise: see store::Traits.
+  bool links_tables() const { return links_tables_; }
 
   // All of these wait for as long as the database is away, and throw an Error for what cannot mend.
   void open();
+  /// Unless it has been, or refuses all.
+  void open_once();
   /// A set whose values are refused gets the text of that in place of rows.
   void find(Statement& statement, store::Parameters parameters, Spool& rows) {
     count(statement, parameters);
@@ -87,6 +91,7 @@ class Database {
   size_t number_;
   std::vector<store::Table> tables_;
   std::set<std::string> tied_;
+  bool links_tables_ = false;
   std::string refusal_;
   std::map<std::string, std::shared_ptr<Statement>> statements_;
   bool is_connected_ = false, has_ever_answered_ = false, has_transactions_ = true, is_in_transaction_ = false;

@@ -3,6 +3,7 @@
 
 #include "core/engine/remote/cache.hpp"
 #include "core/engine/remote/databases.hpp"
+#include "core/engine/remote/tape.hpp"
 #include "core/query/plan.hpp"
 
 namespace catena::engine {
@@ -22,9 +23,12 @@ class RemoteTable {
     std::erase_if(table.indexed, [&](size_t column) { return std::ranges::count(plan.primary_key, column) > 0; });
     for (const query::Query& query : app.queries) {
       if (!query.change || query.change->table != number) continue;
+      using query::syntax::Action;
+      const Action::Verb verb = query.change->verb;
       table.is_written = true;
-      table.is_inserted_into |=
-          query.change->verb == query::syntax::Action::insert || query.change->verb == query::syntax::Action::upsert;
+      table.is_inserted_into |= verb == Action::insert || verb == Action::upsert;
+      table.is_updated |= verb == Action::update || verb == Action::upsert;
+      table.is_deleted_from |= verb == Action::remove;
     }
     backlog.database.add(table);
     if (external.cache) cache.emplace(*external.cache);
@@ -33,6 +37,19 @@ class RemoteTable {
   Database& database() const { return backlog.database; }
   bool could_change(const RowKey& key) const { return backlog.could_change(identity, this, key); }
   bool ties_rows() const { return database().ties_rows(table.name); }
+
+  /// Whether the app's writes to it may bear on other tables, which no plan can foresee. That goes on the tape, so that
+  /// a record is applied again in the same way without the database.
+  bool needs_single_events() const {
+    if (!table.is_written) return false;
+    constexpr std::string_view question = "linked";
+    Tape& tape = databases.tape();
+    if (tape.is_loaded() && tape.answer(question)) return true;
+    if (databases.occasion().sort == Occasion::committed) return false;
+    database().open_once();
+    if (database().links_tables() && tape.is_recording()) tape.add(question, "", true);
+    return database().links_tables();
+  }
 
   bool has_rows() const {
     store::Request any;
