@@ -94,9 +94,10 @@ struct App::Impl {
   }
 
   [[gnu::always_inline]] void run(size_t stream, const Events& events, const Time* clock) {
+    const bool goes_singly = events.size > 1 && graph.needs_single_events();
     for (size_t begin = 0, end = 0; begin < events.size; begin = end) {
       advance_to(clock[begin]);
-      end = end_of_step({clock, events.size}, begin);
+      end = goes_singly ? begin + 1 : end_of_step({clock, events.size}, begin);
       context.first_input = begin;
       step([&] {
         engine::Batch batch{{events.size, events.columns, events.times}};

@@ -147,6 +147,11 @@ void Graph::check_stored_totals() const {
   }
 }
 
+bool Graph::needs_single_events() const {
+  return databases_ && std::ranges::any_of(
+                           stores, [](const Table& each) { return each.remote && each.remote->needs_single_events(); });
+}
+
 void Graph::measure_with(Meters& meters) {
   const auto counter = [](Meter& meter, const Schema& schema) -> EventCallback {
     return [&meter, &schema](const Events& events) { measure(meter, events, schema); };

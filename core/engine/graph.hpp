@@ -47,6 +47,7 @@ class Graph : Assembly {
   void ask(const query::Query& query, const EventCallback& callback,
            const std::function<void(const std::function<void()>&)>& as_step);
   void check_stored_totals() const;
+  bool needs_single_events() const;
   void measure_with(Meters& meters);
   /// Between steps: gives back the memory of rows and keys that are no longer needed.
   void tidy();
