@@ -20,6 +20,8 @@ class MongoStore final : public Store {
   Traits traits() override {
     Traits traits = settings_.traits();
     traits.groups = traits.orders = true;
+    traits.links_tables =
+        is_written_ && std::ranges::any_of(collections_, [](const auto& each) { return each.second.is_view; });
     return traits;
   }
 
@@ -52,16 +54,21 @@ class MongoStore final : public Store {
 
   bool connect() override {
     statements_.clear();
-    layouts_.clear();
+    collections_.clear();
     connection_.reset();
     connection_ = std::make_unique<Connection>(settings_);
     return connection_->has_transactions();
   }
 
-  void open(const Table& table) override { layouts_[signature(table)] = open_collection(*connection_, table); }
+  void open(const Table& table) override {
+    collections_[signature(table)] = open_collection(*connection_, table);
+    is_written_ |= table.is_written;
+  }
+
+  bool ties_rows(const Table& table) override { return collections_.at(signature(table)).ties_rows; }
 
   size_t prepare(const Request& request) override {
-    const Layout& layout = layouts_.at(signature(request.table));
+    const Layout& layout = collections_.at(signature(request.table)).layout;
     if (request.verb == Request::find)
       statements_.emplace_back(std::in_place_type<Finder>, *connection_, request, layout);
     else
@@ -107,7 +114,7 @@ class MongoStore final : public Store {
 
   std::string signature(const Table& table) {
     const ArenaScope scope(arena_);
-    return to_json(arena_.list({table.name, to_value(table.columns, arena_)}));
+    return to_json(arena_.list({table.name, to_value(table.columns, arena_), table.is_written}));
   }
 
   void note(const std::string& writer, std::string_view field, Value value) {
@@ -127,7 +134,8 @@ class MongoStore final : public Store {
 
   Settings settings_;
   std::unique_ptr<Connection> connection_;
-  std::map<std::string, Layout> layouts_;
+  std::map<std::string, Collection> collections_;
+  bool is_written_ = false;
   std::deque<std::variant<Finder, Changer>> statements_;
   OwnedArena arena_;
 };

@@ -30,18 +30,23 @@ class Opener {
  public:
   Opener(Connection& connection, const Table& table) : connection_(connection), table_(table) {}
 
-  Layout open() {
+  Collection open() {
     check_names();
     const auto found = listed({{"listCollections", 1}, {"filter", arena_.map({{"name", table_.name}})}});
-    if (found.empty()) return create(), Layout(table_.columns.size());
+    if (found.empty()) return create(), Collection{Layout(table_.columns.size())};
     const Value options = found[0]["options"], schema = options["validator"]["$jsonSchema"];
+    Collection collection{{}, found[0]["type"] == "view"};
     if (table_.is_written) {
       if (found[0]["type"] != "collection" || options["capped"] == true)
         throw Error("'{}' is a view, a time series or a capped collection, which Catena can only read", table_.name);
-      check_key();
+      const std::span<const Value> indexes = listed({{"listIndexes", table_.name}});
+      check_key(indexes);
+      collection.ties_rows =
+          std::ranges::any_of(indexes, [&](Value index) { return is_unique(index) && !keeps_key(index); });
     }
     if (table_.is_inserted_into) check_required(schema["required"]);
-    return find_layout(schema["properties"]);
+    collection.layout = find_layout(schema["properties"]);
+    return collection;
   }
 
  private:
@@ -83,12 +88,19 @@ class Opener {
     connection_.run({{"createIndexes", table_.name}, {"indexes", Value::list(indexes)}}, arena_);
   }
 
-  void check_key() {
-    const auto keeps_key = [&](Value index) {
-      return (index["unique"] == true || index["name"] == "_id_") && !index.find("partialFilterExpression") &&
-             std::ranges::all_of(index["key"].fields(), [&](const Field& field) { return is_in_key(field.key); });
-    };
-    if (!table_.primary_key.empty() && std::ranges::none_of(listed({{"listIndexes", table_.name}}), keeps_key))
+  // Ids that the driver makes up never clash.
+  bool is_unique(Value index) const {
+    return index["unique"] == true ||
+           (index["name"] == "_id_" && std::ranges::count(table_.columns, "_id", &Column::name) > 0);
+  }
+
+  bool keeps_key(Value index) const {
+    return is_unique(index) && !index.find("partialFilterExpression") &&
+           std::ranges::all_of(index["key"].fields(), [&](const Field& field) { return is_in_key(field.key); });
+  }
+
+  void check_key(std::span<const Value> indexes) const {
+    if (!table_.primary_key.empty() && std::ranges::none_of(indexes, [&](Value index) { return keeps_key(index); }))
       throw Error("the collection '{}' has no unique index on the attributes of @PrimaryKey", table_.name);
   }
 
@@ -156,6 +168,6 @@ class Opener {
 
 }  // namespace
 
-Layout open_collection(Connection& connection, const Table& table) { return Opener(connection, table).open(); }
+Collection open_collection(Connection& connection, const Table& table) { return Opener(connection, table).open(); }
 
 }  // namespace catena::store::mongodb

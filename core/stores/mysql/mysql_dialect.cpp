@@ -65,18 +65,39 @@ const Flavour mysql8 = {
     dialect_of("MySQL", "LONGTEXT COLLATE utf8mb4_0900_bin", "VARCHAR({0}) COLLATE utf8mb4_0900_bin"),
     "utf8mb4_0900_bin"};
 
-const Catalogue catalogue = {.tables = R"(
+// A query that does not name the schema that it searches would open every table on the server.
+const Catalogue catalogue = {
+    .tables = R"(
       SELECT table_schema, table_name FROM information_schema.tables
       WHERE table_schema = COALESCE(NULLIF({0}, ''), DATABASE())
         AND CAST(LOWER(table_name) AS BINARY) = CAST(LOWER({1}) AS BINARY) ORDER BY 2)",
-                             .columns = R"(
+    .columns = R"(
       SELECT column_name, column_type,
         is_nullable = 'NO' AND column_default IS NULL AND extra NOT REGEXP 'auto_increment|GENERATED',
         data_type, collation_name
       FROM information_schema.columns WHERE table_schema = {0} AND table_name = {1} ORDER BY ordinal_position)",
-                             .keys = R"(
+    .keys = R"(
       SELECT index_name, column_name FROM information_schema.statistics
-      WHERE table_schema = {0} AND table_name = {1} AND non_unique = 0 ORDER BY 1)"};
+      WHERE table_schema = {0} AND table_name = {1} AND non_unique = 0 ORDER BY 1)",
+    .features =
+        {
+            R"(
+      SELECT CASE WHEN table_type = 'VIEW' THEN 'view' WHEN transactions = 'NO' THEN 'final' END
+      FROM information_schema.tables LEFT JOIN information_schema.engines USING (engine)
+      WHERE table_schema = {0} AND table_name = {1})",
+            R"(
+      SELECT 'trigger' FROM information_schema.triggers
+      WHERE event_object_schema = {0} AND event_object_table = {1})",
+            R"(
+      SELECT feature FROM information_schema.referential_constraints
+        JOIN (SELECT 'on update' AS feature UNION ALL SELECT 'on delete') f
+      WHERE constraint_schema = {0} AND referenced_table_name = {1}
+        AND IF(feature = 'on update', update_rule, delete_rule) NOT IN ('RESTRICT', 'NO ACTION'))",
+            R"(
+      SELECT CONCAT('parent ', referenced_table_name) FROM information_schema.referential_constraints
+      WHERE constraint_schema = {0} AND table_name = {1})",
+        },
+};
 
 // Sorting looks only at the start of a text, and needs room for 15 keys.
 std::vector<std::string> Flavour::session_settings() const {

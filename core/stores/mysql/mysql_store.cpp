@@ -207,11 +207,13 @@ struct Tls {
 
 class MysqlConnection final : public Connection {
  public:
-  MysqlConnection(const JdbcUrl& url, const JdbcUrl::Address& address, const Tls& tls) {
+  MysqlConnection(const JdbcUrl& url, const JdbcUrl::Address& address, const Tls& tls, std::chrono::seconds patience) {
     if (!connection_) throw std::bad_alloc();
     const auto set = [&](mysql_option option, auto value) { mysql_options(get(), option, &value); };
     set(MYSQL_OPT_PROTOCOL, MYSQL_PROTOCOL_TCP);
     set(MYSQL_OPT_CONNECT_TIMEOUT, connect_patience);
+    set(MYSQL_OPT_READ_TIMEOUT, static_cast<unsigned>(patience.count()));
+    set(MYSQL_OPT_WRITE_TIMEOUT, static_cast<unsigned>(patience.count()));
     set(MYSQL_OPT_LOCAL_INFILE, 0);
     set(MYSQL_OPT_SSL_ENFORCE, tls.mode != Tls::disabled);
     set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, tls.mode == Tls::verified);
@@ -292,10 +294,10 @@ class MysqlDriver final : public Driver {
   Traits traits() const override { return url_.traits(dialect().name); }
 
   // To the first server that answers, or of several, the first that takes writes.
-  std::unique_ptr<Connection> connect() const override {
+  std::unique_ptr<Connection> connect(std::chrono::seconds patience) const override {
     for (size_t i = 0;; ++i) {
       try {
-        auto connection = std::make_unique<MysqlConnection>(url_, url_.addresses[i], tls_);
+        auto connection = std::make_unique<MysqlConnection>(url_, url_.addresses[i], tls_, patience);
         if (url_.addresses.size() > 1 && connection->is_read_only()) throw Unreachable("no server takes writes");
         return connection;
       } catch (const Unreachable&) {

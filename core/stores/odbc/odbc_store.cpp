@@ -95,11 +95,18 @@ class Handle {
   SQLHANDLE handle_ = nullptr;
 };
 
+struct StatementHandle : Handle {
+  StatementHandle(const Handle& connection, std::chrono::seconds patience)
+      : Handle(SQL_HANDLE_STMT, &connection, connection.vendor) {
+    SQLSetStmtAttrW(*this, SQL_ATTR_QUERY_TIMEOUT, as_pointer(patience.count()), 0);  // a driver need not have it
+  }
+};
+
 class OdbcStatement final : public Statement {
  public:
-  OdbcStatement(const Handle& connection, const std::string& sql, const std::vector<Type>& parameters,
-                std::vector<Type> results)
-      : statement_(SQL_HANDLE_STMT, &connection, connection.vendor), results_(std::move(results)) {
+  OdbcStatement(const Handle& connection, std::chrono::seconds patience, const std::string& sql,
+                const std::vector<Type>& parameters, std::vector<Type> results)
+      : statement_(connection, patience), results_(std::move(results)) {
     for (const Type type : parameters) arrays_.push_back({type});
     statement_.check(SQLPrepareW(statement_, WideText(sql).get(), SQL_NTS));
   }
@@ -214,7 +221,7 @@ class OdbcStatement final : public Statement {
     }
   }
 
-  Handle statement_;
+  StatementHandle statement_;
   std::vector<Array> arrays_;
   std::vector<SQLUSMALLINT> outcomes_;
   std::vector<Type> results_;
@@ -231,10 +238,13 @@ struct Environment : Handle {
 
 class OdbcConnection final : public Connection {
  public:
-  explicit OdbcConnection(const Target& target) : connection_(SQL_HANDLE_DBC, &environment_, target.vendor) {
+  OdbcConnection(const Target& target, std::chrono::seconds patience)
+      : connection_(SQL_HANDLE_DBC, &environment_, target.vendor), patience_(patience) {
     set(SQL_ATTR_LOGIN_TIMEOUT, connect_patience);
     connection_.check(SQLDriverConnectW(connection_, nullptr, WideText(target.connection_string).get(), SQL_NTS,
                                         nullptr, 0, nullptr, SQL_DRIVER_NOPROMPT));
+    // For commits. A driver need not have it.
+    SQLSetConnectAttrW(connection_, SQL_ATTR_CONNECTION_TIMEOUT, as_pointer(patience.count()), 0);
     char product[256] = {};
     connection_.check(SQLGetInfo(connection_, SQL_DBMS_NAME, product, sizeof product, nullptr));
     connection_.vendor = vendor_named(product);
@@ -245,14 +255,14 @@ class OdbcConnection final : public Connection {
 
   const Dialect& dialect() const override { return connection_.vendor->dialect; }
   void run(const std::string& sql) override {
-    const Handle statement(SQL_HANDLE_STMT, &connection_, connection_.vendor);
+    const StatementHandle statement(connection_, patience_);
     statement.check(SQLExecDirectW(statement, WideText(sql).get(), SQL_NTS));
     while (statement.check(SQLMoreResults(statement))) {
     }
   }
   std::unique_ptr<Statement> prepare(const std::string& sql, std::vector<Type> parameters,
                                      std::vector<Type> results) override {
-    return std::make_unique<OdbcStatement>(connection_, sql, parameters, std::move(results));
+    return std::make_unique<OdbcStatement>(connection_, patience_, sql, parameters, std::move(results));
   }
   std::optional<ExistingTable> find_table(const std::string& schema, const std::string& name) override {
     return look_up(connection_.vendor->catalogue, schema, name);
@@ -276,6 +286,7 @@ class OdbcConnection final : public Connection {
 
   Environment environment_;
   Handle connection_;
+  std::chrono::seconds patience_;
 };
 
 class OdbcDriver final : public Driver {
@@ -285,7 +296,9 @@ class OdbcDriver final : public Driver {
   // For a driver that it does not know, Catena plans for the database that can do least.
   const Dialect& dialect() const override { return (target_.vendor ? *target_.vendor : oracle()).dialect; }
   Traits traits() const override { return target_.traits; }
-  std::unique_ptr<Connection> connect() const override { return std::make_unique<OdbcConnection>(target_); }
+  std::unique_ptr<Connection> connect(std::chrono::seconds patience) const override {
+    return std::make_unique<OdbcConnection>(target_, patience);
+  }
 
  private:
   Target target_;

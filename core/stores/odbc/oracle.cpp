@@ -33,21 +33,38 @@ const Dialect dialect = {
     .most_parameters = 32767,
     .holds_empty_text = false};
 
-const Catalogue catalogue = {.tables = R"(
+const Catalogue catalogue = {
+    .tables = R"(
       SELECT owner, object_name FROM all_objects
       WHERE owner = NVL(UPPER({0}), SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')) AND UPPER(object_name) = UPPER({1})
         AND object_type IN ('TABLE', 'VIEW') ORDER BY 2)",
-                             .columns = R"(
+    .columns = R"(
       SELECT column_name, data_type || CASE
           WHEN data_type = 'NUMBER' AND data_scale IS NOT NULL THEN '(' || NVL(data_precision, 38) || ',' || data_scale || ')'
           WHEN data_type IN ('CHAR', 'NCHAR') THEN '(' || char_length || ')' END,
         CASE WHEN nullable = 'N' AND default_length IS NULL THEN '1' END,
         REGEXP_REPLACE(data_type, '\(\d+\)'), collation
       FROM all_tab_columns WHERE owner = {0} AND table_name = {1} ORDER BY column_id)",
-                             .keys = R"(
+    .keys = R"(
       SELECT i.index_name, c.column_name
       FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
-      WHERE i.table_owner = {0} AND i.table_name = {1} AND i.uniqueness = 'UNIQUE' ORDER BY 1)"};
+      WHERE i.table_owner = {0} AND i.table_name = {1} AND i.uniqueness = 'UNIQUE' ORDER BY 1)",
+    .features =
+        {
+            R"(
+      SELECT 'view' FROM all_views WHERE owner = {0} AND view_name = {1})",
+            R"(
+      SELECT 'trigger' FROM all_triggers WHERE table_owner = {0} AND table_name = {1} AND status = 'ENABLED')",
+            R"(
+      SELECT 'on delete'
+      FROM all_constraints c JOIN all_constraints p ON p.owner = c.r_owner AND p.constraint_name = c.r_constraint_name
+      WHERE p.owner = {0} AND p.table_name = {1} AND c.delete_rule <> 'NO ACTION')",
+            R"(
+      SELECT 'parent ' || p.table_name
+      FROM all_constraints c JOIN all_constraints p ON p.owner = c.r_owner AND p.constraint_name = c.r_constraint_name
+      WHERE c.owner = {0} AND c.table_name = {1})",
+        },
+};
 
 bool is_time(const ExistingColumn& column) { return column.is("DATE") || column.kind.starts_with("TIMESTAMP"); }
 
@@ -101,9 +118,9 @@ void fail(std::string_view state, int code, std::string_view cause) {
   const auto is_between = [&](int first, int last) { return code >= first && code <= last; };
   // A login, a name that is not known, and a certificate.
   if (is(1017, 1045, 28000, 28001, 12154, 28759, 29002, 29003, 29024)) throw Error("{}", cause);
-  // Sessions, locks, the disk, start-up and shutdown, a standby, and the network and its listener.
-  if (is(18, 20, 28, 54, 60, 30006, 257, 1536, 1652, 1653, 1654, 1012, 1033, 1034, 1089, 1090, 1092, 1109, 16000, 3113,
-         3114, 3135, 12170) ||
+  // Sessions, locks, time limits, the disk, start-up and shutdown, a standby, and the network and its listener.
+  if (is(18, 20, 28, 54, 60, 30006, 1013, 257, 1536, 1652, 1653, 1654, 1012, 1033, 1034, 1089, 1090, 1092, 1109, 16000,
+         3113, 3114, 3135, 12170) ||
       is_between(12500, 12599))
     throw Unreachable("{}", cause);
   // Constraints, sizes, conversions, and a trigger's error.

@@ -43,23 +43,36 @@ const Dialect dialect = {.name = "SQL Server",
                          .holds_nul = false,
                          .holds_infinity = false};
 
-const Catalogue catalogue = {.tables = R"(
+const Catalogue catalogue = {
+    .tables = R"(
       SELECT SCHEMA_NAME(schema_id), name FROM sys.objects
       WHERE LOWER(SCHEMA_NAME(schema_id)) = LOWER(COALESCE(
           (SELECT NULLIF(s, '') FROM (VALUES ({0})) v (s)), OBJECT_SCHEMA_NAME(OBJECT_ID(QUOTENAME(name)))))
         AND LOWER(name) = LOWER({1}) AND type IN ('U', 'V') ORDER BY 2)",
-                             .columns = R"(
+    .columns = R"(
       SELECT name, CONCAT(TYPE_NAME(system_type_id), CASE WHEN system_type_id IN (106, 108)
           THEN CONCAT('(', precision, ',', scale, ')') END),
         CASE WHEN is_nullable = 0 AND default_object_id = 0 AND is_identity = 0 AND is_computed = 0
           AND generated_always_type = 0 AND system_type_id <> 189 THEN '1' END,
         TYPE_NAME(system_type_id), collation_name
       FROM sys.columns WHERE object_id = OBJECT_ID(QUOTENAME({0}) + '.' + QUOTENAME({1})) ORDER BY column_id)",
-                             .keys = R"(
+    .keys = R"(
       SELECT i.name, COL_NAME(c.object_id, c.column_id)
       FROM sys.indexes i JOIN sys.index_columns c ON c.object_id = i.object_id AND c.index_id = i.index_id
       WHERE i.object_id = OBJECT_ID(QUOTENAME({0}) + '.' + QUOTENAME({1}))
-        AND is_unique = 1 AND has_filter = 0 AND is_disabled = 0 AND key_ordinal > 0 ORDER BY 1)"};
+        AND is_unique = 1 AND has_filter = 0 AND is_disabled = 0 AND key_ordinal > 0 ORDER BY 1)",
+    .features = {R"(
+      SELECT feature FROM (VALUES (OBJECT_ID(QUOTENAME({0}) + '.' + QUOTENAME({1})))) t (id) CROSS APPLY (
+        SELECT 'view' FROM sys.views WHERE object_id = t.id
+        UNION SELECT 'trigger' FROM sys.triggers WHERE parent_id = t.id AND is_disabled = 0
+        UNION SELECT 'on update' FROM sys.foreign_keys
+          WHERE referenced_object_id = t.id AND update_referential_action > 0
+        UNION SELECT 'on delete' FROM sys.foreign_keys
+          WHERE referenced_object_id = t.id AND delete_referential_action > 0
+        UNION SELECT 'constraint' FROM sys.indexes WHERE object_id = t.id AND is_unique = 1 AND has_filter = 1
+        UNION SELECT 'parent ' + OBJECT_NAME(referenced_object_id) FROM sys.foreign_keys WHERE parent_object_id = t.id
+      ) f (feature))"},
+};
 
 std::optional<Form> text_form(const ExistingColumn& column) {
   // Compared with NVARCHAR, a VARCHAR column would be converted, and lose its index.

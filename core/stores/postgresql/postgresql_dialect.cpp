@@ -68,12 +68,13 @@ const Dialect dialect = {
     .most_parameters = 32767,
     .holds_nul = false};
 
-const Catalogue catalogue = {.tables = R"(
+const Catalogue catalogue = {
+    .tables = R"(
       SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE COALESCE(lower(nspname) = lower(NULLIF({0}, '')), pg_table_is_visible(c.oid))
         AND lower(relname) = lower({1}) AND relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY relname DESC)",
-                             // A domain counts as the type beneath it.
-                             .columns = R"(
+    // A domain counts as the type beneath it.
+    .columns = R"(
       WITH RECURSIVE a AS (
         SELECT attname, atttypid AS base, atttypmod AS sizes, attcollation,
           attnotnull AND NOT atthasdef AND attidentity = '' AS required
@@ -84,11 +85,25 @@ const Catalogue catalogue = {.tables = R"(
       SELECT attname, format_type(base, sizes), CAST(required AS INTEGER),
         CASE typtype WHEN 'e' THEN 'enum' ELSE typname END, collname
       FROM a JOIN pg_type t ON t.oid = base LEFT JOIN pg_collation c ON c.oid = attcollation WHERE typtype <> 'd')",
-                             .keys = R"(
+    .keys = R"(
       SELECT indexrelid, attname FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) k
         LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[k]
       WHERE indrelid = to_regclass(quote_ident({0}) || '.' || quote_ident({1}))
-        AND indisunique AND indisvalid AND indpred IS NULL ORDER BY 1)"};
+        AND indisunique AND indisvalid AND indpred IS NULL ORDER BY 1)",
+    .features = {R"(
+      WITH RECURSIVE family AS (
+        SELECT CAST(to_regclass(quote_ident({0}) || '.' || quote_ident({1})) AS oid) AS id
+        UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = id)
+      SELECT CASE relkind WHEN 'v' THEN 'view' ELSE 'part ' || relname END FROM family JOIN pg_class c ON c.oid = id
+      UNION SELECT 'trigger' FROM family JOIN pg_trigger ON tgrelid = id WHERE NOT tgisinternal AND tgenabled <> 'D'
+      UNION SELECT 'trigger' FROM family JOIN pg_rewrite ON ev_class = id WHERE ev_type <> '1'
+      UNION SELECT 'on update' FROM family JOIN pg_constraint ON confrelid = id WHERE confupdtype IN ('c', 'n', 'd')
+      UNION SELECT 'on delete' FROM family JOIN pg_constraint ON confrelid = id WHERE confdeltype IN ('c', 'n', 'd')
+      UNION SELECT 'constraint' FROM family JOIN pg_index ON indrelid = id
+        WHERE indisexclusion OR (indisunique AND indpred IS NOT NULL)
+      UNION SELECT 'parent ' || relname
+        FROM family JOIN pg_constraint ON conrelid = id JOIN pg_class c ON c.oid = confrelid)"},
+};
 
 // Compiling a statement to machine code would be done anew for each batch.
 std::vector<std::string> session_settings() {

@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <fmt/ranges.h>
 #include <libpq-fe.h>
+#include <poll.h>
+#include <sys/socket.h>
 
 #include <bit>
 
@@ -25,9 +27,11 @@ constexpr Oid parameter_oids[] = {20, 20, 701, 701, 16, 25, 25},
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
+void ignore_notice(void* /*context*/, const char* /*message*/) {}
+
 class Pipeline {
  public:
-  explicit Pipeline(const Keywords& keywords) {
+  Pipeline(const Keywords& keywords, std::chrono::seconds patience) : patience_(patience) {
     std::vector<const char*> names, values;
     for (const auto& [name, value] : keywords) names.push_back(name.c_str()), values.push_back(value.c_str());
     names.push_back(nullptr), values.push_back(nullptr);
@@ -35,8 +39,7 @@ class Pipeline {
     // finishing. PQreset() then connects within the time limit.
     connection_.reset(PQconnectStartParams(names.data(), values.data(), 0));
     PQsetErrorVerbosity(get(), PQERRORS_VERBOSE);
-    PQsetNoticeProcessor(
-        get(), [](void*, const char*) {}, nullptr);
+    PQsetNoticeProcessor(get(), ignore_notice, nullptr);
     if (PQstatus(get()) != CONNECTION_BAD) PQreset(get());
     if (PQstatus(get()) != CONNECTION_OK) fail_to_connect();
     sent(PQenterPipelineMode(get()), 0);
@@ -58,7 +61,7 @@ class Pipeline {
     std::exception_ptr failure;
     for (; in_flight_ > 0; --in_flight_) {
       if (take && in_flight_ == 1) PQsetSingleRowMode(get());
-      while (const Result result{PQgetResult(get()), PQclear}) {
+      while (const Result result = next_result()) {
         try {
           if (!failure) changed += read(result.get(), take);
         } catch (...) {
@@ -69,7 +72,7 @@ class Pipeline {
     }
     // Outside a transaction, a commit can still fail here.
     for (int gaps = 0; PQstatus(get()) == CONNECTION_OK && gaps < 2;) {
-      const Result result{PQgetResult(get()), PQclear};
+      const Result result = next_result();
       if (PQresultStatus(result.get()) == PGRES_PIPELINE_SYNC) {
         if (failure) break;
         return changed;
@@ -81,6 +84,18 @@ class Pipeline {
   }
 
  private:
+  // PQgetResult() would wait for ever. The waits here are short, since TLS may hold bytes that poll() cannot see.
+  Result next_result() {
+    constexpr std::chrono::milliseconds turn(20);
+    for (std::chrono::milliseconds silence{}; PQisBusy(get());) {
+      pollfd socket{PQsocket(get()), POLLIN, 0};
+      silence = ::poll(&socket, 1, turn.count()) > 0 ? decltype(silence)() : silence + turn;
+      if (silence >= patience_) is_silent_ = true, ::shutdown(socket.fd, SHUT_RDWR);  // libpq then gives it up
+      if (!PQconsumeInput(get())) break;
+    }
+    return {PQgetResult(get()), PQclear};
+  }
+
   size_t read(PGresult* result, const std::function<void(const PGresult*)>& take) const {
     const ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_SINGLE_TUPLE) return take(result), 0;
@@ -89,6 +104,7 @@ class Pipeline {
   }
 
   [[noreturn]] void fail(const PGresult* result) const {
+    if (is_silent_) throw Unreachable("it has not answered for {} s", patience_.count());
     const auto field = [&](int code) {
       const char* text = PQresultErrorField(result, code);
       return std::string_view(text ? text : "");
@@ -111,7 +127,9 @@ class Pipeline {
   }
 
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  std::chrono::seconds patience_;
   size_t in_flight_ = 0;
+  bool is_silent_ = false;
 };
 
 // Parameters go in binary, so that text need not be copied. Results come as text, which reads the same whatever width
@@ -190,7 +208,9 @@ class PostgresqlStatement final : public Statement {
 
 class PostgresqlConnection final : public Connection {
  public:
-  PostgresqlConnection(const Keywords& keywords, const std::optional<std::string>& schemas) : pipeline_(keywords) {
+  PostgresqlConnection(const Keywords& keywords, const std::optional<std::string>& schemas,
+                       std::chrono::seconds patience)
+      : pipeline_(keywords, patience) {
     for (const std::string& setting : postgresql::session_settings()) run_soon(setting);
     pipeline_.finish();
     if (schemas) texts("SELECT set_config('search_path', $1, false)", {*schemas}, 1);
@@ -263,8 +283,8 @@ class PostgresqlDriver final : public Driver {
 
   const Dialect& dialect() const override { return postgresql::dialect; }
   Traits traits() const override { return url_.traits(dialect().name); }
-  std::unique_ptr<Connection> connect() const override {
-    return std::make_unique<PostgresqlConnection>(keywords_, schemas_);
+  std::unique_ptr<Connection> connect(std::chrono::seconds patience) const override {
+    return std::make_unique<PostgresqlConnection>(keywords_, schemas_, patience);
   }
 
  private:

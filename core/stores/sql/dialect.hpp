@@ -74,6 +74,10 @@ struct Dialect {
   size_t most_parameters = 0;
   /// Values that the database would alter or misread are refused before they are sent.
   bool holds_nul = true, holds_empty_text = true, holds_infinity = true;
+  /// The result of arithmetic on longs, so that an overflow is an error.
+  std::string_view checked_long = "{0}";
+  /// Whether a commit may still go through after its connection has been given up.
+  bool commits_late = true;
 };
 
 template <class... Parts>

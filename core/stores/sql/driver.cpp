@@ -6,6 +6,10 @@
 
 namespace catena::store::sql {
 
+bool ExistingTable::has(std::string_view feature) const {
+  return std::ranges::any_of(features, [&](const std::string& each) { return equal_ignoring_case(each, feature); });
+}
+
 std::vector<std::vector<std::string>> Connection::texts(const std::string& sql, std::initializer_list<Value> parameters,
                                                         size_t width) {
   std::vector<std::vector<std::string>> rows;
@@ -38,6 +42,9 @@ std::optional<ExistingTable> Connection::look_up(const Catalogue& catalogue, con
   for (size_t i = 0; i < keys.size(); ++i) {
     if (i == 0 || keys[i][0] != keys[i - 1][0]) table.unique_keys.emplace_back();
     table.unique_keys.back().push_back(keys[i][1]);
+  }
+  for (const std::string_view query : catalogue.features) {
+    for (const auto& row : ask(query, 1)) table.features.push_back(row[0]);
   }
   return table;
 }

@@ -4,6 +4,7 @@
 #include <catena/store.hpp>
 
 #include "core/stores/sql/dialect.hpp"
+#include "core/stores/sql/patience.hpp"
 
 namespace catena::store::sql {
 
@@ -32,6 +33,18 @@ struct ExistingTable {
   std::vector<ExistingColumn> columns;
   /// The columns of its primary key and of each unique index.
   std::vector<std::vector<std::string>> unique_keys;
+  /// What makes it more than plain rows. Each is one of these words, and for some the name of another table:
+  ///   view
+  ///   trigger       a change to it runs code
+  ///   on update     that changes the rows which refer to it
+  ///   on delete     likewise
+  ///   constraint    its rows can clash in a way that `unique_keys` does not show
+  ///   parent NAME   it has a foreign key
+  ///   part NAME     that table's rows are among its own
+  ///   final         a change to it cannot be rolled back
+  std::vector<std::string> features = {};
+
+  bool has(std::string_view feature) const;
 };
 
 /// Queries of a server's catalogue. Each takes a schema and a table's name, as {0} and {1}, once and in that order.
@@ -42,6 +55,8 @@ struct Catalogue {
   std::string_view columns;
   /// The name of a unique index and one of its columns, in order of the first.
   std::string_view keys;
+  /// Between them, these give the features of ExistingTable. A null among them counts for nothing.
+  std::vector<std::string_view> features;
 };
 
 /// Outside begin() and commit(), each statement is a transaction. Inside, reads see what others have committed.
@@ -86,9 +101,6 @@ Value parse_cell(std::string_view text, Type type);
 /// Throws Unreachable, Refused or Error, by the standard's classes of SQLSTATE.
 [[noreturn]] void fail_by_state(std::string_view state, std::string_view cause);
 
-/// In seconds: for connecting, for a lock, and for any sign of life from the server's machine.
-constexpr int connect_patience = 10, lock_patience = 10, silence_patience = 30;
-
 /// The options of @store(type='rdbms').
 struct Settings {
   /// Throws BadOption.
@@ -106,7 +118,8 @@ class Driver {
   virtual const Dialect& dialect() const = 0;
   /// Only `place` and `label`.
   virtual Traits traits() const = 0;
-  virtual std::unique_ptr<Connection> connect() const = 0;
+  /// A server that leaves a statement unanswered for longer than `patience` is Unreachable.
+  virtual std::unique_ptr<Connection> connect(std::chrono::seconds patience) const = 0;
 };
 
 }  // namespace catena::store::sql

@@ -129,7 +129,8 @@ class Renderer {
                                   ? fill(is_integer(term.type) ? dialect_.quotient : "({0} / {1})", left, divisor)
                                   : fmt::format("({} {} {})", left, "+-*"[term.op - Term::add], right);
     if (term.type == Type::float32) return fill(dialect_.to_float, exact);
-    if (term.type != Type::int32 || term.op == Term::remainder) return exact;
+    if (term.type == Type::float64 || term.op == Term::remainder) return exact;
+    if (term.type == Type::int64) return fill(dialect_.checked_long, exact);
     constexpr std::string_view span = "4294967296";
     return fmt::format(
         "({} - 2147483648)",
@@ -285,9 +286,8 @@ std::string quoted(std::string_view name, const Dialect& dialect) {
 
 Layout new_layout(const Table& table, const Dialect& dialect) {
   const std::vector<std::string_view> path = split(table.name, '.');
-  Layout layout{listed(
-                    path.size(), [&](size_t i) { return new_name(path[i], dialect); }, "."),
-                {}};
+  const auto part = [&](size_t i) { return new_name(path[i], dialect); };
+  Layout layout{listed(path.size(), part, "."), {}};
   for (const auto& [name, type] : table.columns)
     layout.columns.push_back({new_name(name, dialect), dialect.forms[number_of(type)]});
   return layout;

@@ -13,7 +13,7 @@ struct Layout {
   };
   std::string name;  // likewise
   std::vector<Column> columns;
-  bool ties_rows = false;
+  bool ties_rows = false, has_trigger = false;
 };
 
 struct Sql {

@@ -1,6 +1,7 @@
 #include "core/stores/sql/sql_store.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/query/types.hpp"
 #include "core/support/diagnostic.hpp"
@@ -18,6 +19,8 @@ std::string signature(const Table& table) {
   for (const auto& [name, type] : table.columns) text += fmt::format("{}{} {}", '\0', name, static_cast<int>(type));
   return text;
 }
+
+std::string bare_name(const Table& table) { return table.name.substr(table.name.rfind('.') + 1); }
 
 const ExistingColumn* find_column(const ExistingTable& table, std::string_view name) {
   auto found = std::ranges::find(table.columns, name, &ExistingColumn::name);
@@ -51,9 +54,23 @@ void require_held(const Request& request, Parameters parameters, const Dialect& 
 
 }  // namespace
 
+bool SqlStore::Opened::bears_on(const Opened& other) const {
+  if (!table.is_written || equal_ignoring_case(table.name, other.table.name)) return false;
+  const std::string own = bare_name(table), others = bare_name(other.table);
+  const bool shares_rows = existing.name == other.existing.name || existing.has("view") || other.existing.has("view") ||
+                           existing.has("part " + others) || other.existing.has("part " + own);
+  const bool cascades =
+      (table.is_updated && existing.has("on update")) || (table.is_deleted_from && existing.has("on delete"));
+  return shares_rows || cascades || existing.has("trigger") ||
+         (other.table.is_written && existing.has("parent " + others));
+}
+
 Traits SqlStore::traits() {
   Traits traits = driver_->traits();
   traits.groups = traits.orders = true;
+  traits.links_tables = std::ranges::any_of(opened_, [&](const Opened& one) {
+    return std::ranges::any_of(opened_, [&](const Opened& other) { return one.bears_on(other); });
+  });
   return traits;
 }
 
@@ -71,19 +88,25 @@ std::string SqlStore::describe(const Request& request) {
 
 bool SqlStore::connect() {
   entries_.clear();
+  opened_.clear();
   layouts_.clear();
   marks_.reset();
   is_in_transaction_ = false;
   connection_.reset();
-  connection_ = driver_->connect();
+  // If it takes no connection either, the server was away and not slow, so that patience starts afresh.
+  const Patience earned = std::exchange(patience_, {});
+  connection_ = driver_->connect(earned.limit());
+  patience_ = earned;
   return true;
 }
 
-void SqlStore::open(const Table& table) {
+void SqlStore::open(const Table& table) { opened_.push_back({table, lay_out(table)}); }
+
+ExistingTable SqlStore::lay_out(const Table& table) {
+  const Patience::Wait wait(patience_);
   const size_t dot = table.name.rfind('.');
   const auto look = [&] {
-    return connection_->find_table(dot == std::string::npos ? "" : table.name.substr(0, dot),
-                                   table.name.substr(dot + 1));
+    return connection_->find_table(dot == std::string::npos ? "" : table.name.substr(0, dot), bare_name(table));
   };
   std::optional<ExistingTable> existing = look();
   if (!existing && !table.is_written) throw Error("there is no table '{}', and no query writes to it", table.name);
@@ -93,16 +116,18 @@ void SqlStore::open(const Table& table) {
     } catch (const Unreachable&) {
       throw;
     } catch (const Error& error) {
-      if (!look())
-        throw Error("the table '{}' cannot be created: {}", table.name,
-                    error.what());  // else another process has made it
+      // Another process may have made it.
+      if (!look()) throw Error("the table '{}' cannot be created: {}", table.name, error.what());
     }
     existing = look();
   }
   layouts_[signature(table)] = check(table, existing.value());
+  return *existing;
 }
 
 Layout SqlStore::check(const Table& table, const ExistingTable& existing) const {
+  if (table.is_written && existing.has("final"))
+    throw Error("the table '{}' has no transactions, so a write could be applied twice; use InnoDB", table.name);
   Layout layout{existing.name, {}};
   std::vector<std::string> names;
   for (const auto& [name, type] : table.columns) {
@@ -131,16 +156,21 @@ Layout SqlStore::check(const Table& table, const ExistingTable& existing) const 
   const auto pads = [&](size_t key) {
     return find_column(existing, names[key])->is("bpchar", "char", "nchar", "CHAR");
   };
-  layout.ties_rows =
-      !std::ranges::all_of(existing.unique_keys, keeps_key) || std::ranges::any_of(table.primary_key, pads);
+  layout.has_trigger = existing.has("trigger");
+  layout.ties_rows = layout.has_trigger || existing.has("view") || existing.has("constraint") ||
+                     existing.has("parent " + bare_name(table)) ||
+                     !std::ranges::all_of(existing.unique_keys, keeps_key) ||
+                     std::ranges::any_of(table.primary_key, pads);
   return layout;
 }
 
 bool SqlStore::ties_rows(const Table& table) { return layouts_.at(signature(table)).ties_rows; }
 
 size_t SqlStore::prepare(const Request& request) {
-  size_t sets = takes_several_sets(request, dialect()) ? most_sets : 1;
   const Layout& layout = layouts_.at(signature(request.table));
+  // A trigger can tell one statement of many rows from many statements.
+  const bool goes_alone = layout.has_trigger && request.verb != Request::find;
+  size_t sets = takes_several_sets(request, dialect()) && !goes_alone ? most_sets : 1;
   while (sets > 1 && render(request, layout, dialect(), 2).bindings.size() * sets / 2 >= dialect().most_parameters)
     sets /= 2;
   entries_.push_back({request, layout, takes_arrays(request, dialect()) ? longest_array : sets});
@@ -173,6 +203,7 @@ void SqlStore::bind_arrays(Parameters parameters) {
 }
 
 void SqlStore::find(size_t statement, Parameters parameters, const RowSink& sink) {
+  const Patience::Wait wait(patience_);
   Entry& entry = entries_.at(statement);
   require_held(entry.request, parameters, dialect());
   try {
@@ -217,6 +248,7 @@ size_t SqlStore::execute(Entry& entry, Parameters parameters) {
 }
 
 size_t SqlStore::change(size_t statement, Parameters parameters) {
+  const Patience::Wait wait(patience_);
   require_held(entries_.at(statement).request, parameters, dialect());
   const bool needs_savepoint = parameters.sets > 1 || dialect().errors_spoil_transactions;
   const auto run = [&](std::string_view format) {
@@ -231,6 +263,8 @@ size_t SqlStore::change(size_t statement, Parameters parameters) {
     if (!connection_->has_transaction()) give_up(refused);
     try {
       if (needs_savepoint) connection_->run(fill(dialect().undo, savepoint));
+    } catch (const Unreachable&) {
+      throw;
     } catch (const Error&) {
       give_up(refused);  // a trigger may have ended the transaction
     }
@@ -249,29 +283,45 @@ const SqlStore::MarkStatements& SqlStore::marks() {
   if (marks_) return *marks_;
   Request request;
   request.table = {"catena_positions", {{"writer", Type::string}, {"applied", Type::int64}}, {0}, {}, true, true};
-  open(request.table);
+  lay_out(request.table);
   request.parameters = {Type::string, Type::int64};
-  const Term writer{Term::parameter, Type::string, 0}, position{Term::parameter, Type::int64, 1};
+  const Term writer{Term::parameter, Type::string, 0}, position{Term::parameter, Type::int64, 1},
+      applied{Term::column, Type::int64, 1};
   request.where = {Term::equal, Type::boolean, 0, {{Term::column, Type::string, 0}, writer}};
-  request.outputs = {{Term::column, Type::int64, 1}};
+  request.outputs = {applied};
   const auto make = [&](Request::Verb verb, std::vector<Request::Assignment> assignments) {
     request.verb = verb;
     request.assignments = std::move(assignments);
     return prepare(request);
   };
   return marks_.emplace(MarkStatements{make(Request::find, {}), make(Request::insert, {{0, writer}, {1, position}}),
-                                       make(Request::update, {{1, position}}), make(Request::remove, {})});
+                                       make(Request::update, {{1, position}}), make(Request::update, {{1, applied}}),
+                                       make(Request::remove, {})});
 }
 
 void SqlStore::commit(const Mark& mark) {
+  const Patience::Wait wait(patience_);
   const Value values[] = {mark.writer, mark.position};
   if (execute(entries_[marks().update], {values, 1}) == 0) execute(entries_[marks().add], {values, 1});
   is_in_transaction_ = false;
   connection_->commit();
 }
 
+// A commit is sent only after its mark has been written, so whoever takes the lock on that row waits for the outcome.
+void SqlStore::await_late_commit(Parameters mark) {
+  const MarkStatements& statements = marks();
+  connection_->begin();
+  try {
+    if (execute(entries_[statements.lock], mark) == 0) execute(entries_[statements.add], mark);
+  } catch (const Refused&) {
+    // It was the writer's first commit, and has gone through.
+  }
+  connection_->roll_back();
+}
+
 int64_t SqlStore::committed(const std::string& writer) {
   const Value values[] = {writer, 0};
+  if (dialect().commits_late) await_late_commit({values, 1});
   int64_t position = 0;
   find(marks().read, {values, 1}, [&](size_t, std::span<const Value> row) { position = row[0].integer(); });
   return position;

@@ -44,10 +44,17 @@ class SqlStore : public Store {
     std::map<size_t, Prepared> by_sets = {};
   };
   struct MarkStatements {
-    size_t read, add, update, remove;
+    size_t read, add, update, lock, remove;
+  };
+  struct Opened {
+    Table table;
+    ExistingTable existing;
+
+    bool bears_on(const Opened& other) const;
   };
 
   const Dialect& dialect() const { return connection_->dialect(); }
+  ExistingTable lay_out(const Table& table);
   Layout check(const Table& table, const ExistingTable& existing) const;
   Prepared& prepared(Entry& entry, size_t sets);
   void bind(const Prepared& prepared, Parameters parameters);
@@ -55,9 +62,12 @@ class SqlStore : public Store {
   size_t execute(Entry& entry, Parameters parameters);
   [[noreturn]] void give_up(const Refused& refused);
   const MarkStatements& marks();
+  void await_late_commit(Parameters mark);
 
   std::unique_ptr<Driver> driver_;
   std::unique_ptr<Connection> connection_;
+  Patience patience_;
+  std::vector<Opened> opened_;
   std::map<std::string, Layout> layouts_;  // by the table's name and columns
   std::deque<Entry> entries_;
   std::optional<MarkStatements> marks_;

@@ -1,6 +1,7 @@
 // jdbc:sqlite:FILE. SQLite lets any column hold any value, so values are converted as they are read.
 #include <sqlite3.h>
 
+#include <cmath>
 #include <filesystem>
 
 #include "core/stores/sql/sql_store.hpp"
@@ -9,7 +10,8 @@
 namespace catena::store::sql {
 namespace {
 
-constexpr int patience_for_locks = 1000;  // milliseconds; after that Catena says so, and tries again
+constexpr int patience_for_locks = 1000;              // milliseconds; after that Catena says so, and tries again
+constexpr const char* overflow = "integer overflow";  // as sum() has it
 
 const Dialect sqlite_dialect = {
     .name = "SQLite",
@@ -19,11 +21,28 @@ const Dialect sqlite_dialect = {
     .to_long = "{0}",
     .to_float = "to_float({0})",
     .to_double = "CAST({0} AS REAL)",
-    .quotient = "(CAST({0} AS INTEGER) / {1})"};
+    .quotient = "(CAST({0} AS INTEGER) / {1})",
+    .checked_long = "checked_long({0})",
+    .commits_late = false};
+
+constexpr const char* columns_query = R"(
+    SELECT name, upper(type), "notnull" AND dflt_value IS NULL AND NOT (pk AND upper(type) = 'INTEGER'), pk
+    FROM pragma_table_info(?))";
+// Foreign keys are not among them, since SQLite does not enforce those unless it is asked to.
+constexpr const char* features_query = R"(
+    SELECT type FROM sqlite_schema WHERE type IN ('view', 'trigger') AND tbl_name = ?1 COLLATE NOCASE
+    UNION SELECT 'constraint' FROM pragma_index_list(?1) WHERE "unique" AND partial)";
 
 void round_to_float(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
   if (sqlite3_value_type(arguments[0]) != SQLITE_NULL)
     sqlite3_result_double(context, static_cast<float>(sqlite3_value_double(arguments[0])));
+}
+
+// Where integers overflow, SQLite goes on with a real.
+void check_long(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  if (sqlite3_value_type(arguments[0]) == SQLITE_FLOAT && std::abs(sqlite3_value_double(arguments[0])) >= 0x1p63)
+    return sqlite3_result_error(context, overflow, -1);
+  sqlite3_result_value(context, arguments[0]);
 }
 
 [[noreturn]] void fail(sqlite3* database) {
@@ -31,6 +50,7 @@ void round_to_float(sqlite3_context* context, int /*count*/, sqlite3_value** arg
   switch (sqlite3_errcode(database)) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
+    case SQLITE_PROTOCOL:
     case SQLITE_FULL:
     case SQLITE_IOERR:
     case SQLITE_NOMEM:
@@ -40,7 +60,7 @@ void round_to_float(sqlite3_context* context, int /*count*/, sqlite3_value** arg
     case SQLITE_TOOBIG:
       throw Refused(cause);
     default:
-      if (cause == "integer overflow") throw Refused(cause);
+      if (cause == overflow) throw Refused(cause);
       throw Error("{}", cause);
   }
 }
@@ -68,8 +88,12 @@ class SqliteStatement final : public Statement {
 
   size_t execute(Parameters parameters) override {
     size_t matched = 0;
-    for (size_t set = 0; set < parameters.sets; ++set)
-      query(parameters[set], {}), matched += sqlite3_changes64(database_);
+    for (size_t set = 0; set < parameters.sets; ++set) {
+      const int64_t before = sqlite3_total_changes64(database_);
+      query(parameters[set], {});
+      // A view's rows are changed by its triggers, which only the total counts.
+      matched += std::max<int64_t>(sqlite3_changes64(database_), sqlite3_total_changes64(database_) > before ? 1 : 0);
+    }
     return matched;
   }
 
@@ -114,8 +138,8 @@ class SqliteConnection final : public Connection {
     database_.reset(opened);
     if (status != SQLITE_OK) fail(opened);
     sqlite3_busy_timeout(opened, patience_for_locks);
-    sqlite3_create_function(opened, "to_float", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr, round_to_float, nullptr,
-                            nullptr);
+    for (const auto& [name, function] : {std::pair("to_float", &round_to_float), {"checked_long", &check_long}})
+      sqlite3_create_function(opened, name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr, function, nullptr, nullptr);
     // In a new file, readers need not hold the writer up. How an existing one keeps its journal is its owner's choice.
     if (texts("PRAGMA page_count", {}, 1)[0][0] == "0") texts("PRAGMA journal_mode = WAL", {}, 1);
   }
@@ -136,10 +160,7 @@ class SqliteConnection final : public Connection {
     if (!schema.empty()) throw Error("SQLite has no schemas, so a table's name cannot have a dot");
     ExistingTable table{quoted(name, sqlite_dialect), {}, {}};
     std::vector<std::string> primary_key;
-    for (
-        const auto& row : texts(
-            R"(SELECT name, upper(type), "notnull" AND dflt_value IS NULL AND NOT (pk AND upper(type) = 'INTEGER'), pk FROM pragma_table_info(?))",
-            {name}, 4)) {
+    for (const auto& row : texts(columns_query, {name}, 4)) {
       const char* collation = nullptr;
       sqlite3_table_column_metadata(database_.get(), nullptr, name.c_str(), row[0].c_str(), nullptr, &collation,
                                     nullptr, nullptr, nullptr);
@@ -153,6 +174,7 @@ class SqliteConnection final : public Connection {
       std::vector<std::string>& key = table.unique_keys.emplace_back();
       for (const auto& column : texts("SELECT name FROM pragma_index_info(?)", {index[0]}, 1)) key.push_back(column[0]);
     }
+    for (const auto& row : texts(features_query, {name}, 1)) table.features.push_back(row[0]);
     return table.columns.empty() ? std::nullopt : std::optional(table);
   }
 
@@ -173,6 +195,8 @@ class SqliteConnection final : public Connection {
     if (is_text || is_time || (type != Type::float32 && type != Type::float64 && has("REAL", "FLOA", "DOUB")))
       return std::nullopt;
     if (type == Type::float64 && !has("REAL", "FLOA", "DOUB")) return Form{"CAST({0} AS REAL)"};
+    if (type == Type::boolean && !has("BOOL"))
+      return Form{"CASE WHEN typeof({0}) IN ('integer', 'real') THEN {0} <> 0 ELSE {0} END"};
     return sqlite_dialect.forms[static_cast<size_t>(type)];
   }
 
@@ -196,7 +220,9 @@ class SqliteDriver final : public Driver {
                 (is_read_only ? "?mode=ro" : ""),
             "SQLite at " + path_};
   }
-  std::unique_ptr<Connection> connect() const override { return std::make_unique<SqliteConnection>(path_); }
+  std::unique_ptr<Connection> connect(std::chrono::seconds /*patience*/) const override {
+    return std::make_unique<SqliteConnection>(path_);
+  }
 
  private:
   std::string path_;
