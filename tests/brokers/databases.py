@@ -58,6 +58,10 @@ class Server(Broker):
             return super().is_ready() and self.administer("SELECT 1") == "1"
         return False
 
+    def freeze(self, is_frozen: bool) -> None:
+        """Its connections stay open, and nothing answers on them."""
+        self.signal(signal.SIGSTOP if is_frozen else signal.SIGCONT)
+
     def stop(self) -> None:
         self.signal(self.stop_signal)
         super().stop()
@@ -99,6 +103,13 @@ class Postgres(Server):
     def administer(self, text: str) -> str:
         return self.database("postgres").run(text)
 
+    def freeze(self, is_frozen: bool) -> None:
+        assert self.process
+        super().freeze(is_frozen)
+        for child in Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(child), signal.SIGSTOP if is_frozen else signal.SIGCONT)
+
     def kill(self) -> None:
         """Its immediate shutdown: every process ends at once, and the next start recovers as from a crash."""
         self.signal(signal.SIGQUIT)
@@ -106,6 +117,12 @@ class Postgres(Server):
 
 
 class PostgresByOdbc(Postgres):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        # With Debian's own entry, each process that loads the driver leaves a log in /tmp.
+        (folder / "odbcinst.ini").write_text("[PostgreSQL Unicode]\nDriver=psqlodbcw.so\n")
+        os.environ["ODBCSYSINI"] = str(folder)
+
     def database(self, name: str) -> Database:
         database = super().database(name)
         database.url = f"jdbc:odbc:Driver=PostgreSQL Unicode;Server=127.0.0.1;Port={self.port};Database={name}"

@@ -53,6 +53,9 @@ class MongoDB(Broker):
         except pymongo.errors.PyMongoError:  # it is still loading its configuration, or the connection was an old one
             return False
 
+    def freeze(self, is_frozen: bool) -> None:
+        self.signal(signal.SIGSTOP if is_frozen else signal.SIGCONT)
+
     def stop(self) -> None:
         self.client.close()
         super().stop()

@@ -5,6 +5,7 @@ import random
 import sqlite3
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
 import pytest
@@ -99,6 +100,26 @@ def test_constraints_see_one_event_at_a_time(work, table, query, events, rows, r
     app = sqlite_table(work, f"CREATE TABLE T ({table})") + f"from In {query};"
     found = replay(work, app, *({"k": k, "v": v} for k, v in events), "from T select k, v order by k", status=refused)
     assert [tuple(row.values()) for row in found[0]] == rows and len(work.dead_letters()) == refused
+
+
+def test_sqlite_refuses_a_long_that_overflows(work):
+    app = sqlite_table(work, f"CREATE TABLE T (k INT PRIMARY KEY, v INT); INSERT INTO T VALUES (1, {2 ** 63 - 2})")
+    app = app.replace("v int", "v long") + "from In update T set T.v = T.v + v on T.k == k;"
+    assert replay(work, app, {"k": 1, "v": 2}, {"k": 1, "v": 1}, "from T", status=1) == [[{"k": 1, "v": 2 ** 63 - 1}]]
+    assert ["overflow" in str(letter) for letter in work.dead_letters()] == [True]
+
+
+def test_sqlite_finds_any_number_but_0_as_true(work):
+    app = sqlite_table(work, "CREATE TABLE T (k INT PRIMARY KEY, v INT); INSERT INTO T VALUES (1, -1), (2, 0)")
+    assert replay(work, app.replace("v int", "v bool"), "from T on v == true") == [[{"k": 1, "v": True}]]
+
+
+def test_an_upsert_through_a_view_of_sqlite_adds_no_second_row(work):
+    app = sqlite_table(work, """CREATE TABLE Base (k INT, v INT); CREATE VIEW T AS SELECT * FROM Base;
+        CREATE TRIGGER i INSTEAD OF INSERT ON T BEGIN INSERT INTO Base VALUES (new.k, new.v); END;
+        CREATE TRIGGER u INSTEAD OF UPDATE ON T BEGIN UPDATE Base SET v = new.v WHERE k = old.k; END""")
+    app = app.replace("@PrimaryKey('k')", "") + "from In update or insert into T on T.k > 0;"
+    assert replay(work, app, {"k": 1, "v": 1}, {"k": 1, "v": 2}, "from T") == [[{"k": 1, "v": 2}]]
 
 
 def test_an_app_that_has_been_corrected_starts(work):
@@ -221,3 +242,75 @@ def test_a_restart_of_the_database_loses_no_event(work, database_server):
         posting.await_more()
     server.stop()
     check_counted_once(work, app, posting.acknowledged)
+
+
+def test_in_an_outage_senders_whose_events_have_not_entered_get_503(work, servers):
+    database_server = servers("postgresql")
+    database = database_server.fresh()
+    work.configure(COUNTING.format(database.store), http_input())
+    server = work.serve()
+    database_server.stop()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(server.post, {"n": 0})
+        try:
+            server.await_log("events are held back")
+            assert server.post({"n": 3})[0] == 503
+        finally:
+            database_server.start()
+        assert first.result()[0] == 202
+    server.stop()
+    assert database.run("SELECT n FROM counts") == "1"
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb", "mongodb"])
+def test_a_frozen_database_is_given_up_and_loses_no_event(work, servers, kind):
+    store = servers(kind).fresh().store
+    app = COUNTING.format(store[:-1] + "?socketTimeoutMS=5000'" if kind == "mongodb" else store)
+    work.configure(app, http_input())
+    server = work.serve()
+    with Posting(work.port) as posting:
+        posting.await_more()
+        servers(kind).freeze(True)
+        try:
+            server.await_log("events are held back")
+        finally:
+            servers(kind).freeze(False)
+        posting.await_more()
+    server.stop()
+    check_counted_once(work, app, posting.acknowledged)
+
+
+@pytest.mark.soak
+def test_a_statement_that_is_merely_slow_gets_more_time(work, servers):
+    database = servers("postgresql").fresh()
+    database.run("CREATE VIEW T AS SELECT 1 AS k FROM pg_sleep(31)")
+    assert replay(work, f"@store({database.store}) define table T (k int);", "from T") == [[{"k": 1}]]
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_commit_that_outlives_its_connection_is_not_repeated(work, servers, earlier):
+    database = servers("postgresql").fresh()
+    work.configure(f"@store({database.store}) define table T (n long); define stream In (n long);"
+                   "from In insert into T;", http_input(), out=None)
+    server = work.serve()
+    for _ in range(earlier):
+        assert server.post({"n": 0})[0] == 202
+
+    def await_waiter(event):
+        wait_until(lambda: database.run(f"SELECT 1 FROM pg_stat_activity WHERE wait_event = '{event}'"))
+
+    # A commit now waits for a standby that there is not, and until then nobody else sees it.
+    database.run("ALTER SYSTEM SET synchronous_standby_names = 'absent'; SELECT pg_reload_conf()")
+    try:
+        wait_until(lambda: database.run("SHOW synchronous_standby_names"))
+        Client(work.port).connection.request("POST", "/", json.dumps({"n": 1}))
+        await_waiter("SyncRep")
+        server.kill()
+        server = work.launch()
+        await_waiter("transactionid")
+    finally:
+        database.run("ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()")
+    server.await_log("listening on")
+    server.stop()
+    assert database.run("SELECT COUNT(*) FROM T WHERE n = 1") == "1"
