@@ -94,7 +94,7 @@ struct App::Impl {
   }
 
   [[gnu::always_inline]] void run(size_t stream, const Events& events, const Time* clock) {
-    const bool goes_singly = events.size > 1 && graph.needs_single_events();
+    const bool goes_singly = graph.needs_single_events();
     for (size_t begin = 0, end = 0; begin < events.size; begin = end) {
       advance_to(clock[begin]);
       end = goes_singly ? begin + 1 : end_of_step({clock, events.size}, begin);
