@@ -27,8 +27,7 @@ void Client::report(rd_kafka_resp_err_t code, std::string_view reason) {
     if (!trouble_.is_ongoing())
       trouble_.report("down", fmt::format("cannot reach Kafka, and will keep trying: {}",
                                           last_failure_.empty() ? reason : last_failure_));
-  } else if (code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__RESOLVE ||
-             code == RD_KAFKA_RESP_ERR__TIMED_OUT) {
+  } else if (is_among(code, {RD_KAFKA_RESP_ERR__TRANSPORT, RD_KAFKA_RESP_ERR__RESOLVE, RD_KAFKA_RESP_ERR__TIMED_OUT})) {
     last_failure_ = reason;  // one broker of several may come and go
     return;
   } else if (code == RD_KAFKA_RESP_ERR__FATAL && expects_fencing_) {

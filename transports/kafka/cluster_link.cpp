@@ -32,13 +32,11 @@ std::set<std::string> servers_of(const Manager& manager) {
 Settings for_readers(const Manager& manager) {
   char host[256] = "";
   ::gethostname(host, sizeof host - 1);
-  Settings settings = manager.consumer.with({{"client.id", fmt::format("{}-{}", host, ::getpid())},
-                                             {"group.instance.id", ""},
-                                             {"isolation.level", "read_committed"},
-                                             {"auto.offset.reset", "earliest"},
-                                             {"allow.auto.create.topics", "false"}});
-  settings.set_default("heartbeat.interval.ms", "500");
-  return settings;
+  return manager.consumer.with({{"client.id", fmt::format("{}-{}", host, ::getpid())},
+                                {"group.instance.id", ""},
+                                {"isolation.level", "read_committed"},
+                                {"auto.offset.reset", "earliest"},
+                                {"allow.auto.create.topics", "false"}});
 }
 
 Settings for_writer(const Manager& manager, const std::string& cluster) {

@@ -3,6 +3,7 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -24,6 +25,10 @@ using Metadata = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 using Polled = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+
+inline bool is_among(rd_kafka_resp_err_t error, std::initializer_list<rd_kafka_resp_err_t> errors) {
+  return std::ranges::count(errors, error) > 0;
+}
 
 inline List new_list() { return List(rd_kafka_topic_partition_list_new(0)); }
 

@@ -48,6 +48,8 @@ void Manager::configure(Context given) {
     settings->add(for_both_, "managerConfig", context);
     settings->add(own, name, context);
   }
+  if (!context.cluster().empty())
+    consumer.set_default("heartbeat.interval.ms", "500");  // how soon it learns of a rebalance
   chains = serve_channels<Chain>(context, prefix_);
   for (Chain* chain : chains) {
     chain->consumer_settings = &consumer;
@@ -63,7 +65,6 @@ void Manager::start() {
   const std::string_view cluster = context.cluster();
   consumer.set_default("group.id", cluster.empty() ? fmt::format("catena-{:016x}", context.identity())
                                                    : fmt::format("catena.{}.input", cluster));
-  if (!cluster.empty()) consumer.set_default("heartbeat.interval.ms", "500");  // how soon it learns of a rebalance
 }
 
 }  // namespace catena::kafka

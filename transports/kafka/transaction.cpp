@@ -12,7 +12,7 @@ namespace {
 constexpr size_t weight_for_a_timeout = size_t{64} << 20, weight_of_a_record = 100;
 
 bool has_code(const Failure& failure, std::initializer_list<rd_kafka_resp_err_t> codes) {
-  return std::ranges::count(codes, rd_kafka_error_code(failure.get())) > 0;
+  return is_among(rd_kafka_error_code(failure.get()), codes);
 }
 
 void throw_if_lasting(const Failure& failure) {

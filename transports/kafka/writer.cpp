@@ -6,10 +6,6 @@
 namespace catena::kafka {
 namespace {
 
-bool is_among(rd_kafka_resp_err_t error, std::initializer_list<rd_kafka_resp_err_t> errors) {
-  return std::ranges::count(errors, error) > 0;
-}
-
 std::string_view bytes_of(Value value, Arena& arena) {
   if (value.is_null()) return {};
   const std::string_view text = to_text(value, arena);
