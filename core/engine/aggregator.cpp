@@ -51,6 +51,7 @@ Aggregator::Aggregator(Context& context, const query::Selection& selection, Site
       partition_(partition),
       groups_(groups),
       has_resets_(input.has_resets),
+      input_width_(selection.input.size()),
       keys_(selection.group_by.size()),
       columns_(selection.first_aggregate() + selection.aggregates.size() + 1) {
   columns_.back().type = Type::int32;
@@ -76,8 +77,7 @@ void Aggregator::push(const Batch& input) {
   });
   const Slot* groups = find_groups(batch);
   for (size_t row = 0; families_ && row < batch.size; ++row) families_->add(batch.slots[row], groups[row]);
-  Column* column = columns_.data();
-  for (const Column& each : batch.columns) *column++ = each;
+  std::ranges::copy(batch.columns.first(std::min(batch.columns.size(), input_width_)), columns_.begin());
   columns_.back().values = groups;
   batch.columns = columns_;
   for (Entry& entry : entries) {

@@ -70,6 +70,7 @@ class Aggregator final : public Operator {
   std::optional<SlotStates<Mark>> marks_;
   std::unique_ptr<Families> families_;
   bool has_resets_;
+  size_t input_width_;
   // Of the latest batch. The projector is done with them before it pushes, so a cycle does no harm.
   std::vector<Column> keys_, columns_;
 };

@@ -235,9 +235,8 @@ void RateLimiter::react(const Batch& causes, const std::function<void(size_t)>& 
 }
 
 std::span<const Column> RateLimiter::read_passed() {
-  return {
-      tabulate(mark_column_, arena(), [&](size_t column) { return held_.store.read(passed_, column, false, arena()); }),
-      mark_column_};
+  return make_columns(mark_column_, arena(),
+                      [&](size_t column) { return held_.store.read(passed_, column, false, arena()); });
 }
 
 Time RateLimiter::due(Slot slot, Time now) const {

@@ -50,7 +50,7 @@ Events assemble(std::span<const Place> places, Outputs outputs, Arena& arena) {
     });
   };
   return {places.size(),
-          {engine::tabulate(models.size(), arena, column), models.size()},
+          engine::make_columns(models.size(), arena, column),
           each([](const Events& from, size_t row) { return from.times[row]; }),
           any([](const Events& from) { return from.kinds != nullptr; })
               ? each([](const Events& from, size_t row) { return from.kind(row); })

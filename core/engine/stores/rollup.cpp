@@ -53,7 +53,7 @@ void Rollup::purge() {
     const ArenaScope scope(arena());
     Batch purged = context().moments(keys(), {&row, 1});
     purged.columns = rows.store.read({&row, 1}, all_columns, arena());
-    aggregator_.forget({tabulate(key.size(), arena(), [&](size_t i) { return purged.columns[key[i]]; }), key.size()});
+    aggregator_.forget(make_columns(key.size(), arena(), [&](size_t i) { return purged.columns[key[i]]; }));
     if (eraser_) eraser_->push(purged);
     rows.erase(entry);
   });
