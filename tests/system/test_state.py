@@ -195,6 +195,9 @@ def test_a_folder_written_by_an_earlier_build_opens_whole(work, stored):
     (work.path / "out.jsonl").unlink()
     work.run()
     assert len(recovered) > 40
+    for line in recovered:
+        if "spread" in line:  # a stdDev goes on with the rounding that was saved in it
+            line["spread"] = pytest.approx(line["spread"], rel=1e-14)
     for shape in {tuple(line) for line in work.lines()}:  # order is promised within each stream
         want, got = ([line for line in lines if tuple(line) == shape] for lines in (work.lines(), recovered))
         assert len(want) > len(got) > 0 and got == want[-len(got):]
