@@ -23,6 +23,7 @@ std::string canonical(const Expr& expression) {
     case Op::widen:
       return canonical(operands[0]);
     case Op::call:
+      if (expression.callee->name.empty()) return canonical(operands[0]);  // a check, which gives its argument
       return fmt::format("{}({})", expression.callee->name, canonical(operands));
     case Op::logical_not:
       return fmt::format("(not {})", canonical(operands[0]));
