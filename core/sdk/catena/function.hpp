@@ -59,10 +59,14 @@ inline constexpr catena_parameter with_flags{Argument<T>::declared.types, Argume
 /// Each thread keeps what it has built, up to a limit, since the texts may come from events.
 template <class T>
 std::shared_ptr<const T> prepare(std::string_view text) {
+  constexpr size_t most_texts = 1024, most_bytes = size_t{256} << 10;
   thread_local std::map<std::string, std::shared_ptr<const T>, std::less<>> built;
+  thread_local size_t bytes = 0;
   if (const auto found = built.find(text); found != built.end()) return found->second;
-  if (built.size() == 1024) built.clear();
-  return built.emplace(text, std::make_shared<const T>(text)).first->second;
+  auto made = std::make_shared<const T>(text);
+  if (built.size() == most_texts || bytes + text.size() > most_bytes) built.clear(), bytes = 0;
+  bytes += text.size();
+  return built.emplace(text, std::move(made)).first->second;
 }
 
 template <class T>
