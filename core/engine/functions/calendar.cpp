@@ -1,5 +1,6 @@
 #include "core/engine/functions/calendar.hpp"
 
+#include <unicode/locid.h>
 #include <unicode/ucal.h>
 
 #include <cctype>
@@ -99,12 +100,14 @@ std::optional<int> take_offset(std::string_view& text) {
 }
 
 Weeks::Weeks(std::string_view locale) {
-  const std::string name(locale);
+  icu::Locale asked(std::string(locale).c_str());
+  const bool has_language = *asked.getISO3Language() != '\0';
   UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalUCalendarPointer calendar(ucal_open(u"UTC", -1, name.c_str(), UCAL_GREGORIAN, &status));
-  // For a language that it does not know, ICU would fall back on the machine's locale.
-  if (U_FAILURE(status) || *uloc_getISO3Language(name.c_str()) == '\0')
-    throw Error("{} is not a locale like 'fr_FR'", quote(locale));
+  asked.addLikelySubtags(status);
+  // Only the country matters. The name may come from an event, and ICU remembers each one that it opens.
+  const icu::Locale known("en", *asked.getISO3Country() != '\0' ? asked.getCountry() : "001");
+  const icu::LocalUCalendarPointer calendar(ucal_open(u"UTC", -1, known.getName(), UCAL_GREGORIAN, &status));
+  if (U_FAILURE(status) || !has_language) throw Error("{} is not a locale like 'fr_FR'", quote(locale));
   first_day = static_cast<cctz::weekday>(
       (ucal_getAttribute(calendar.getAlias(), UCAL_FIRST_DAY_OF_WEEK) + 7 - UCAL_MONDAY) % 7);
   fewest_days = ucal_getAttribute(calendar.getAlias(), UCAL_MINIMAL_DAYS_IN_FIRST_WEEK);
