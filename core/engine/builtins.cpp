@@ -2,11 +2,15 @@
 
 namespace catena::engine {
 
+// Each of these is defined in one file under aggregates/.
+void declare_collectors(query::Catalog& catalog);
+void declare_percentile(query::Catalog& catalog);
+
 const query::Catalog& builtins() {
   static const query::Catalog catalog = [] {
     query::Catalog all;
-    for (const auto declare :
-         {declare_windows, declare_totals, declare_extremes, declare_distinct, declare_functions, declare_periods})
+    for (const auto declare : {declare_windows, declare_totals, declare_extremes, declare_distinct, declare_functions,
+                               declare_collectors, declare_percentile, declare_periods})
       declare(all);
     return all;
   }();

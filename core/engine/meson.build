@@ -9,7 +9,8 @@ engine_lib = static_library('catena-engine',
   'remote/fetcher.cpp', 'remote/readers.cpp',
   'stores/finder.cpp', 'stores/join.cpp', 'stores/periods.cpp', 'stores/relation.cpp', 'stores/rollup.cpp',
   'stores/table.cpp',
-  'aggregates/distinct.cpp', 'aggregates/extremes.cpp', 'aggregates/totals.cpp',
+  'aggregates/collectors.cpp', 'aggregates/distinct.cpp', 'aggregates/extremes.cpp', 'aggregates/percentile.cpp',
+  'aggregates/totals.cpp',
   function_sources, window_sources,
   dependencies: [support_dep, xxhash_dep, dependency('absl_btree'), dependency('re2'), function_deps, window_deps])
 

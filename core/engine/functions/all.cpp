@@ -16,13 +16,11 @@ void declare_times(query::Catalog& catalog);
 void declare_json(query::Catalog& catalog);
 void declare_lists(query::Catalog& catalog);
 void declare_maps(query::Catalog& catalog);
-void declare_collectors(query::Catalog& catalog);
-void declare_percentile(query::Catalog& catalog);
 
 void declare_functions(query::Catalog& catalog) {
-  for (const auto declare : {declare_choices, declare_conversions, declare_environment, declare_set_functions,
-                             declare_geometry, declare_log, declare_strings, declare_regex, declare_math, declare_times,
-                             declare_json, declare_lists, declare_maps, declare_collectors, declare_percentile})
+  for (const auto declare :
+       {declare_choices, declare_conversions, declare_environment, declare_set_functions, declare_geometry, declare_log,
+        declare_strings, declare_regex, declare_math, declare_times, declare_json, declare_lists, declare_maps})
     declare(catalog);
 }
 

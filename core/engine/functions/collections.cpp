@@ -124,9 +124,11 @@ size_t checked_index(int32_t index, size_t limit) {
                    : Error("index {} is not from 0 to {}", index, limit - 1);
 }
 
-Value nestable(Value value, size_t levels) {
-  if (levels <= deepest_json && nests_within(value, deepest_json - levels)) return value;
-  throw Error("the result would be nested deeper than {} levels", deepest_json);
+bool is_nestable(Value value, size_t levels) {
+  static_assert(deepest_json == 200, "as too_deep says");
+  return levels <= deepest_json && nests_within(value, deepest_json - levels);
 }
+
+Value nestable(Value value, size_t levels) { return is_nestable(value, levels) ? value : throw Error("{}", too_deep); }
 
 }  // namespace catena::engine

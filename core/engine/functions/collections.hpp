@@ -47,7 +47,10 @@ std::span<T> kept_if(std::span<const T> items, Arena& arena, Test test) {
 
 /// Throws an Error unless the index is below `limit`.
 size_t checked_index(int32_t index, size_t limit);
-/// `value`, to be put `levels` down in a list or a map. Throws an Error if that would nest too deeply.
+/// Whether the value may be put `levels` down in a list or a map.
+bool is_nestable(Value value, size_t levels = 1);
+inline constexpr std::string_view too_deep = "the result would be nested deeper than 200 levels";
+/// `value`, if it is nestable. Throws an Error otherwise.
 Value nestable(Value value, size_t levels = 1);
 
 }  // namespace catena::engine

@@ -78,6 +78,14 @@ bool Automaton::is_full_after(size_t element) {
   return is_full(*next) || (elements_[*next].partner && is_full(*elements_[*next].partner));
 }
 
+bool Automaton::has_counted_too_many(size_t element) const {
+  if (elements_[element].role != Element::counted) return false;
+  size_t events = 0;
+  for (const Match match : waiting_at(element))
+    events += has_moved_on(element, match) ? 0 : matches_.count(match, element);
+  return events >= most_counted;
+}
+
 // `every` starts over with the events from before it.
 void Automaton::repeat(size_t element, Match match) {
   const Element& plan = elements_[element];

@@ -13,7 +13,7 @@ namespace catena::engine {
 class Automaton final : private SlotUser {
  public:
   /// For each element and key, so that it does not depend on how keys are shared among threads.
-  static constexpr size_t most_waiting = 1'000'000;
+  static constexpr size_t most_waiting = 1'000'000, most_counted = 4'000'000;
 
   /// `clock` is the app's, and is given only if no event can be older than it.
   Automaton(const query::Pattern& pattern, Matches& matches, Keyspace& keys, const Time* clock);
@@ -29,6 +29,9 @@ class Automaton final : private SlotUser {
   void offer(size_t element, RowId event, const bool* verdicts, bool verdict);
   /// Whether an event that met the element could send a match on to one where `most_waiting` wait already.
   bool is_full_after(size_t element);
+  /// Whether the matches that wait at a count have taken `most_counted` events there in all. After `every`, each event
+  /// starts a match and may join all the others, so that grows as a square.
+  bool has_counted_too_many(size_t element) const;
 
   Time due() const;
   void ring(Slot key, Runaway& runaway);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/engine/functions/collections.hpp"
 #include "core/engine/stores/finder.hpp"
 
 namespace catena::engine {
@@ -12,6 +13,9 @@ using query::Pattern;
 constexpr std::string_view too_many_matches =
     "the limit of 1,000,000 matches already wait at the pattern's next step; end them sooner with 'within', or "
     "partition by key";
+constexpr std::string_view too_many_counted =
+    "the matches that wait at the pattern's count already hold the limit of 4,000,000 events; give the count an end, "
+    "put the whole pattern inside 'every (...)', or use 'within'";
 
 bool any_needed(const ColumnSet& needed, size_t first, const RowStore& store) {
   const auto begin = needed.begin() + static_cast<ptrdiff_t>(first);
@@ -66,6 +70,13 @@ Matcher::Matcher(Context& context, Keyspace& keys, const query::Plan& plan, cons
     if (filter.rest) mark_needed(*filter.rest, 0, filter.needed);
     if (element.absent_for && !alarms_)
       alarms_.emplace(context.timers, keys, [this](std::span<const Slot> slots) { ring(slots); });
+  }
+  for (const Pattern::View& view : pattern_.views) {
+    const Schema& schema = matches_.store_of(view.element).schema();
+    for (size_t column = 0; view.index == Pattern::View::all && column < schema.size(); ++column) {
+      if (schema[column].type == Type::object && needed_[view.first + column])
+        filters_[view.element].listed.push_back(column);
+    }
   }
   // Later elements come first, so that one event cannot take a match through two. In a pair, the leader does.
   for (size_t element = pattern_.elements.size(); element-- > 0;) {
@@ -130,21 +141,31 @@ void Matcher::offer(size_t element, const Arrivals& arrivals, Rows wave) {
   const Batch& batch = arrivals.batch;
   const bool* passes = arrivals.passes[element];
   const bool* verdicts = filters_[element].rest ? test(element, arrivals, wave) : nullptr;
-  const bool may_be_full = matches_.peak() >= Automaton::most_waiting;
+  const bool may_refuse = matches_.peak() >= Automaton::most_waiting ||
+                          matches_.peak_of_events() >= Automaton::most_counted || !filters_[element].listed.empty();
   for (const uint32_t row : wave) {
     automaton_.turn_to(batch.slot(row), batch.produced_at(row));
     const bool may_meet = !passes || passes[row];
     const size_t waiting = automaton_.waiting_at(element).size();
     if (waiting == 0) continue;
-    if (may_be_full && may_meet && (!verdicts || std::ranges::count(verdicts, verdicts + waiting, true) > 0) &&
-        automaton_.is_full_after(element)) [[unlikely]] {
-      arrivals.site.fail(context(), too_many_matches, batch, row);
+    const bool is_checked =
+        may_refuse && may_meet && (!verdicts || std::ranges::count(verdicts, verdicts + waiting, true) > 0);
+    if (const std::string_view cause = is_checked ? refusal(element, batch, row) : ""; !cause.empty()) [[unlikely]] {
+      arrivals.site.fail(context(), cause, batch, row);
     } else {
       automaton_.offer(element, arrivals.events[row], may_meet ? verdicts : nullptr, may_meet);
     }
     if (verdicts && may_meet) verdicts += waiting;
     collect(row, batch.slot(row), batch.produced_at(row));
   }
+}
+
+// The limit that would be passed if the element took this event, or nothing.
+std::string_view Matcher::refusal(size_t element, const Batch& batch, uint32_t row) {
+  if (automaton_.is_full_after(element)) return too_many_matches;
+  if (automaton_.has_counted_too_many(element)) return too_many_counted;
+  const auto fits = [&](size_t column) { return is_nestable(batch.columns[column].at(row)); };
+  return std::ranges::all_of(filters_[element].listed, fits) ? "" : too_deep;
 }
 
 // A verdict for each match that waits at the element, on each event of the wave that has passed the first part.

@@ -25,6 +25,7 @@ class Matcher final : public Operator, public Element, public KeyWatcher {
   struct Filter {
     std::optional<Expr> own, rest;
     ColumnSet needed;
+    std::vector<size_t> listed = {};  // the objects of its events that the output gathers into lists
   };
   struct Arrivals {
     Batch batch;
@@ -43,6 +44,7 @@ class Matcher final : public Operator, public Element, public KeyWatcher {
   template <class Handle>
   void for_each_wave(const Batch& batch, Handle handle);
   void offer(size_t element, const Arrivals& arrivals, Rows wave);
+  std::string_view refusal(size_t element, const Batch& batch, uint32_t row);
   const bool* test(size_t element, const Arrivals& arrivals, Rows wave);
   void ring(std::span<const Slot> slots);
   void collect(uint32_t cause, Slot slot, Time now);

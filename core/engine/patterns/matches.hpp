@@ -23,6 +23,8 @@ class Matches {
 
   /// The most that there have been at once, over all keys.
   size_t peak() const { return headers_.size(); }
+  /// The same for the events that they hold, each counted as often as it has been appended.
+  size_t peak_of_events() const { return links_.size(); }
   Match make();
   /// With the events of the elements before `end`.
   Match copy(Match match, size_t end);

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/engine/functions/configured_aggregate.hpp"
+#include "core/engine/aggregates/configured_aggregate.hpp"
 
 namespace catena::engine {
 namespace {

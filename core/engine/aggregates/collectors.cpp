@@ -1,6 +1,7 @@
 // Aggregates that collect their values into a list, a map or a string. A result costs as much as its size.
+#include "core/engine/aggregates/configured_aggregate.hpp"
+#include "core/engine/evaluate.hpp"
 #include "core/engine/functions/collections.hpp"
-#include "core/engine/functions/configured_aggregate.hpp"
 #include "core/engine/functions/java.hpp"
 #include "core/engine/functions/json_text.hpp"
 #include "core/support/json.hpp"
@@ -182,6 +183,32 @@ void pass_through(const char* name, size_t count, Expr& call) {
   call.operands[0] = std::move(inner);
 }
 
+template <size_t levels>
+Column check_nesting(const Expr& call, Evaluator& e) {
+  const Column values = e(call.operands[0]);
+  for (size_t row = 0; row < e.size; ++row) {
+    if (e.is_wanted(row) && !is_nestable(values.at(row), levels)) e.fail(row, too_deep);
+  }
+  return values;
+}
+
+// The argument will lie `levels` down in the result. The check has no name, so saved state knows the call without it.
+template <size_t levels>
+void limit_nesting(Expr& call) {
+  static const Function check{{Function::function, "", "", {}, returns<Type::object>}, check_nesting<levels>, true};
+  call.type = Type::object;
+  if (call.operands[0].type != Type::object) return;
+  Expr checked{Op::call, Type::object, call.at, {call.operands[0]}};
+  checked.callee = &check;
+  call.operands[0] = std::move(checked);
+}
+
+void resolve_group_as_object(Expr& call) {
+  pass_through("json:parse", 1, call);
+  const bool has_key = call.operands.size() > 1 && call.operands[1].type == Type::string;
+  has_key ? limit_nesting<2>(call) : limit_nesting<1>(call);
+}
+
 const char* check_order(catena_value order) {
   const std::string name = lower_case(Value(order).text());
   return name == "asc" || name == "desc" ? nullptr : "an order is ASC or DESC";
@@ -206,7 +233,7 @@ void declare_collectors(Catalog& catalog) {
          {"order", takes::string, option, check_order}},
         returns<Type::string>},
        make_configured<Concatenator>},
-      {{aggregate, "list:collect", "A list of the values.", {{"value", takes::any}, distinct}, returns<Type::object>},
+      {{aggregate, "list:collect", "A list of the values.", {{"value", takes::any}, distinct}, limit_nesting<1>},
        make_configured<ListCollector>},
       {{aggregate,
         "list:merge",
@@ -229,8 +256,7 @@ void declare_collectors(Catalog& catalog) {
       {{aggregate, "json:group", "A JSON array of the documents, perhaps under a key. Equal ones come together.",
         documents, [](Expr& call) { pass_through("json:parse", 1, call), call.type = Type::string; }},
        make_configured<JsonGrouper<true>>},
-      {{aggregate, "json:groupAsObject", "As json:group, as an object.", documents,
-        [](Expr& call) { pass_through("json:parse", 1, call); }},
+      {{aggregate, "json:groupAsObject", "As json:group, as an object.", documents, resolve_group_as_object},
        make_configured<JsonGrouper<false>>},
   };
   declare_all(types, catalog);
