@@ -1,5 +1,7 @@
 #include "core/engine/identity.hpp"
 
+#include <xxhash.h>
+
 #include <map>
 #include <set>
 
@@ -35,54 +37,107 @@ std::string steps_of(const query::Query& query) {
   return text;
 }
 
-// The queries that feed this one through inner streams.
-std::vector<const query::Query*> feeders_of(const query::Plan& plan, const query::Query& query) {
-  std::vector<const query::Query*> found{&query};
-  for (size_t i = 0; i < found.size(); ++i) {
-    for (const query::Input& input : found[i]->inputs) {
-      if (!plan.streams[input.stream].partition) continue;
-      for (const query::Query& other : plan.queries) {
-        if (other.output == input.stream && std::ranges::count(found, &other) == 0) found.push_back(&other);
-      }
-    }
-  }
-  return {found.begin() + 1, found.end()};
-}
+// Enough to tell queries apart. With all of them, a row of queries would save the square of its length.
+constexpr size_t most_feeders = 16;
 
-// The keys of the streams that a query reads, perhaps through inner streams; for a broadcast, all the keys. Inner
-// streams that only come together count as having the first.
-std::vector<query::Partition::Key> keys_reaching(const query::Plan& plan, const query::Query& query,
-                                                 const query::Partition& partition) {
-  std::vector<const query::Query*> readers = feeders_of(plan, query);
-  readers.push_back(&query);
-  std::set<size_t> sources;
-  for (const query::Query* reader : readers) {
-    for (const query::Input& input : reader->inputs) sources.insert(input.stream);
-  }
-  std::vector<query::Partition::Key> keys = partition.keys;
-  std::erase_if(keys, [&](const auto& key) { return !sources.contains(key.stream); });
-  if (keys.empty()) return partition.keys;
-  if (std::ranges::all_of(readers, [](const query::Query* reader) { return reader->inputs.size() == 1; }))
-    return {keys[0]};
-  std::ranges::sort(keys, {}, [&](const auto& key) { return plan.streams[key.stream].name; });
-  return keys;
-}
+// The queries that read each stream.
+using Readers = std::vector<std::vector<size_t>>;
 
-void identify_partition(const query::Plan& plan, const query::Query& query, const query::Partition& partition,
-                        state::QueryIdentity& identity) {
-  std::set<std::string> keys;
-  for (const query::Partition::Key& key : keys_reaching(plan, query, partition)) {
-    const char* form = has_mixed_keys(partition) ? " as text" : "";
-    const std::string text =
-        key.value ? fmt::format("{} ({}{})", canonical(*key.value), name_of(key.value->type), form) : "a range";
-    keys.insert(query.inputs.size() > 1 ? text + " of " + plan.streams[key.stream].name : text);
-    for (const auto& [condition, label] : key.ranges)
-      identity.steps += fmt::format(" {} as {:?}", canonical(condition), label);
+// Visits these queries and those that they feed through inner streams. Some may be visited again.
+void spread(std::vector<size_t> pending, const query::Plan& plan, const Readers& readers, const auto& visit) {
+  std::set<size_t> followed;
+  for (size_t i = 0; i < pending.size(); ++i) {
+    const std::optional<size_t> output = plan.queries[pending[i]].output;
+    visit(pending[i]);
+    if (output && plan.streams[*output].partition && followed.insert(*output).second)
+      std::ranges::copy(readers[*output], std::back_inserter(pending));
   }
-  for (const std::string& key : keys) identity.partition_key += (identity.partition_key.empty() ? "" : ", ") + key;
 }
 
 }  // namespace
+
+Identities::Identities(const query::Plan& plan)
+    : plan_(plan), writers_(plan.streams.size()), lineages_(plan.queries.size()), partitions_(plan.partitions.size()) {
+  Readers readers(plan.streams.size());
+  std::map<std::pair<size_t, size_t>, std::vector<size_t>> entrances;  // by partition and stream
+  std::vector<size_t> meetings;
+  for (size_t number = 0; number < plan.queries.size(); ++number) {
+    const query::Query& query = plan.queries[number];
+    if (!query.partition) continue;
+    if (query.inputs.size() != 1) meetings.push_back(number);
+    for (const query::Input& input : query.inputs)
+      (plan.streams[input.stream].partition ? readers[input.stream] : entrances[{*query.partition, input.stream}])
+          .push_back(number);
+    if (!query.output || !plan.streams[*query.output].partition) continue;
+    writers_[*query.output].push_back(number);
+    lineages_[number].texts = {input_of(plan, query) + steps_of(query), canonical(query.selection.outputs)};
+    for (const std::string& text : lineages_[number].texts)
+      partitions_[*query.partition].digest += XXH3_64bits(text.data(), text.size());
+  }
+  spread(meetings, plan, readers, [&](size_t query) { lineages_[query].has_meeting = true; });
+  for (size_t number = 0; number < plan.partitions.size(); ++number) {
+    partitions_[number].has_mixed_keys = has_mixed_keys(plan.partitions[number]);
+    for (const Key& key : plan.partitions[number].keys) {
+      spread(entrances[{number, key.stream}], plan, readers, [&](size_t query) {
+        auto& [texts, keys, has_meeting] = lineages_[query];
+        if (keys.empty() || (has_meeting && keys.back() != &key)) keys.push_back(&key);
+      });
+    }
+  }
+}
+
+// The nearest queries that feed this one through inner streams. A digest of their partition stands for any others.
+std::vector<std::string> Identities::feeders_of(size_t query) const {
+  std::vector<size_t> found{query};
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (const query::Input& input : plan_.queries[found[i]].inputs) {
+      for (const size_t writer : writers_[input.stream]) {
+        if (std::ranges::count(found, writer) > 0) continue;
+        if (found.size() > most_feeders) {
+          texts.push_back(fmt::format("and {:x}", partitions_[plan_.queries[query].partition.value()].digest));
+          return texts;
+        }
+        found.push_back(writer);
+        std::ranges::copy(lineages_[writer].texts, std::back_inserter(texts));
+      }
+    }
+  }
+  return texts;
+}
+
+void Identities::identify_partition(size_t query, size_t partition, state::QueryIdentity& identity) const {
+  std::vector<const Key*> keys = lineages_[query].keys;
+  std::ranges::sort(keys, {}, [&](const Key* key) { return plan_.streams[key->stream].name; });
+  if (keys.empty()) {  // a broadcast
+    for (const Key& key : plan_.partitions[partition].keys) keys.push_back(&key);
+  }
+  const char* form = partitions_[partition].has_mixed_keys ? " as text" : "";
+  std::set<std::string> texts;
+  for (const Key* key : keys) {
+    const std::string text =
+        key->value ? fmt::format("{} ({}{})", canonical(*key->value), name_of(key->value->type), form) : "a range";
+    texts.insert(plan_.queries[query].inputs.size() > 1 ? text + " of " + plan_.streams[key->stream].name : text);
+    for (const auto& [condition, label] : key->ranges)
+      identity.steps += fmt::format(" {} as {:?}", canonical(condition), label);
+  }
+  for (const std::string& text : texts) identity.partition_key += (identity.partition_key.empty() ? "" : ", ") + text;
+}
+
+state::QueryIdentity Identities::of(const query::Query& query) const {
+  const size_t number = &query - plan_.queries.data();
+  const query::Selection& selection = query.selection;
+  state::QueryIdentity identity{query.name, input_of(plan_, query), steps_of(query), plan_.target_of(query), "",
+                                {},         feeders_of(number)};
+  if (query.partition) identify_partition(number, *query.partition, identity);
+  for (size_t i = 0; i < selection.outputs.size(); ++i) {
+    identity.selection.push_back(canonical(selection.outputs[i]) + " as " + selection.schema[i].name);
+  }
+  identity.selection.push_back("group by " + canonical(selection.group_by));
+  if (selection.having) identity.selection.push_back("having " + canonical(*selection.having));
+  identity.selection.push_back(fmt::format("current {} expired {}", selection.kinds.current, selection.kinds.expired));
+  return identity;
+}
 
 bool has_mixed_keys(const query::Partition& partition) {
   const auto sort = [](const query::Partition::Key& key) {
@@ -114,24 +169,6 @@ Schema typed_parts(const query::Expr& aggregate, const std::vector<query::Expr>&
     parts.push_back({text + std::string(repeats[text]++, '\''), part.type});
   });
   return parts;
-}
-
-state::QueryIdentity identify(const query::Plan& plan, const query::Query& query) {
-  const query::Selection& selection = query.selection;
-  state::QueryIdentity identity{query.name, input_of(plan, query), steps_of(query), plan.target_of(query), "", {}, {}};
-  for (const query::Query* feeder : feeders_of(plan, query)) {
-    identity.feeders.push_back(input_of(plan, *feeder) + steps_of(*feeder));
-    identity.feeders.push_back(canonical(feeder->selection.outputs));
-  }
-
-  if (query.partition) identify_partition(plan, query, plan.partitions[*query.partition], identity);
-  for (size_t i = 0; i < selection.outputs.size(); ++i) {
-    identity.selection.push_back(canonical(selection.outputs[i]) + " as " + selection.schema[i].name);
-  }
-  identity.selection.push_back("group by " + canonical(selection.group_by));
-  if (selection.having) identity.selection.push_back("having " + canonical(*selection.having));
-  identity.selection.push_back(fmt::format("current {} expired {}", selection.kinds.current, selection.kinds.expired));
-  return identity;
 }
 
 }  // namespace catena::engine

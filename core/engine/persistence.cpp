@@ -100,7 +100,11 @@ Persistence::Persistence(const query::Plan& plan, Graph& graph, Context& context
     begin({table.plan.name, "a table", "", table.plan.name, "", {}, {}}, table.plan.at);
     enlist(table, identify(table.plan));
   }
-  for (Pipeline& query : graph.queries) enlist(query);
+  const Identities identities(plan);
+  for (Pipeline& query : graph.queries) {
+    begin(identities.of(query.plan), query.plan.at).query = &query;
+    enlist(query);
+  }
 }
 
 Persistence::Live& Persistence::begin(state::QueryIdentity identity, const Span& at) {
@@ -115,7 +119,6 @@ void Persistence::enlist(Element& holder, SavedElement description) {
 
 void Persistence::enlist(Pipeline& operators) {
   const query::Query& query = operators.plan;
-  begin(identify(plan_, query), query.at).query = &operators;
   if (query.partition) enlist_keys(query, graph_.partitions[*query.partition]);
   for (size_t i = 0; i < query.inputs.size(); ++i) {
     const Pipeline::Input& input = operators.inputs[i];

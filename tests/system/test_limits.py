@@ -136,6 +136,16 @@ def test_an_event_that_would_add_one_match_too_many_is_a_dead_letter(work, rest)
     assert work.lines() == [{"count": 1_000_000, "n": 1_000_000}, {"count": 1_000_001, "n": 7}]
 
 
+def test_an_event_that_would_make_a_count_hold_too_much_is_a_dead_letter(work):
+    numbers = [*range(1, 2831), -1, 7, -1]
+    siddhi = f"""{IN} from every a=In[n > 0]<1:> -> b=In[n < 0] select a[0].n as first, a[last].n insert into Matched;
+                 from Matched[first == 7] select n insert into Out;"""
+    assert feed("".join(f'{{"n":{n}}}\n' for n in numbers), siddhi)(work)[0] == 1
+    assert [letter["payload"]["n"] for letter in work.dead_letters()] == [2829, 2830]
+    assert "4,000,000 events" in work.dead_letters()[0]["cause"]
+    assert work.column("n") == [2828, 7]
+
+
 def status_of(server, request):
     with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
         connection.sendall(request)
@@ -188,12 +198,35 @@ def wide_events(count, step=1):
     return feed(line * 300, wide(count) + "from In insert into Out;")
 
 
+def restarted(queries):
+    """Starts, takes an event, saves its state, and does it all again from there."""
+    def job(work):
+        work.write("app.siddhi", IN + queries)
+        work.write("events.jsonl", '{"time": 0, "stream": "In", "data": {"n": 400}}\n')
+        runs = [capped(work, "replay", "app.siddhi", "events.jsonl", "--state", f"state{len(queries)}") for _ in (1, 2)]
+        return max(status for status, _, _ in runs), runs[0][1] + runs[1][1], sum(cost for _, _, cost in runs)
+    return job
+
+
+def totals(source, target, count):
+    """In a row, an event passes through n of them."""
+    return repeat(f"from {source}[n > 0]#window.length(2) select max(n) - 1 as n insert into {target};\n", count)
+
+
+def partition(queries):
+    return f"partition with (n of In) begin from In insert into #S0; {queries} end;"
+
+
 # The larger size, the exit status, and the job for a size.
 GROWING = {
     "queries side by side": (5000, 0, lambda n: app(IN + repeat("from In[n > @] insert into S@;\n", n))),
     "queries in a row": (5000, 0, lambda n: app(IN.replace("In", "S0") + repeat("from S@ insert into S^;\n", n))),
     "windows": (5000, 0, lambda n: feed(
         "", IN + repeat("from In#window.length(^) select sum(n) as t insert into S@;\n", n))),
+    "saved queries side by side": (5000, 0, lambda n: restarted(totals("In", "S@", n))),
+    "saved queries in a row": (4990, 0, lambda n: restarted("from In insert into S0;" + totals("S@", "S^", n))),
+    "saved inner queries side by side": (4990, 0, lambda n: restarted(partition(totals("#S0", "#S^", n)))),
+    "saved inner queries in a row": (4990, 0, lambda n: restarted(partition(totals("#S@", "#S^", n)))),
     "patterns in a row": (2000, 0, lambda n: app(
         IN.replace("In", "S0") + repeat("from every a=S@ -> b=S@ select b.n insert into S^;\n", n))),
     "streams": (10_000, 0, lambda n: app(repeat("define stream S@ (n long);\n", n))),
