@@ -1,7 +1,10 @@
 #include "chains/correlator/correlator.hpp"
 
+#include <set>
+
 #include "chains/correlator/event_block.hpp"
 #include "chains/correlator/journal_replayer.hpp"
+#include "chains/correlator/live_clock.hpp"
 #include "chains/correlator/outbox_entry.hpp"
 #include "chains/correlator/relay.hpp"
 #include "chains/runtime/host_batch.hpp"
@@ -13,6 +16,21 @@ namespace catena::chains {
 using state::ChainProfile;
 
 namespace {
+
+// Of edits, each of which may remove any number of chains. A program may make and destroy chains without end.
+constexpr size_t most_removals_kept = 100;
+constexpr std::string_view removal_mark = " (removed, ";
+
+// A position is kept for a rollback, like the state of a removed query.
+void set_aside(ChainState chain, Time now, ChainStates& among) {
+  state::SavedChain& saved = chain.saved;
+  if (saved.position.empty() && !saved.profile.spools) return;
+  if (saved.removed_at == never) saved.profile.id += fmt::format("{}{:x})", removal_mark, saved.profile.source);
+  if (saved.removed_at == never || saved.removed_at < 0) saved.removed_at = now;  // a checkpoint may not say when
+  saved.profile.channels.clear();
+  saved.profile.claims.clear();
+  among.try_emplace(saved.profile.id, chain);
+}
 
 Apps::Entry& app_numbered(uint64_t number, Apps& apps) {
   if (number > apps.entries.size()) Decoder::malformed();
@@ -101,25 +119,35 @@ std::vector<const ChainState*> Correlator::predecessors(const std::vector<ChainP
 
 void Correlator::install(Apps apps, const std::vector<ChainProfile>& chains) {
   const std::vector<const ChainState*> origins = predecessors(chains);
+  const Time now = LiveClock().now();
   ChainStates next;
   for (size_t i = 0; i < chains.size(); ++i) {
     const ChainProfile& profile = chains[i];
     ChainState& chain = next[profile.id] = origins[i] ? *origins[i] : new_chain();
-    if (origins[i] && chain.saved.profile.source != profile.source && !chain.saved.profile.spools) {
+    const ChainProfile& before = chain.saved.profile;
+    if (origins[i] && before.source != profile.source && !before.spools) {
       ChainState bookmark = new_chain();
-      bookmark.saved.profile = chain.saved.profile;
+      bookmark.saved.profile = before;
       bookmark.saved.position = chain.saved.position;
-      set_aside(std::move(bookmark), next);
+      set_aside(std::move(bookmark), now, next);
     }
-    if (chain.saved.profile.transport != profile.transport) chain.saved.position.clear(), chain.spool.reset();
+    if (before.transport != profile.transport && !(before.spools && profile.spools)) {
+      dead_letter_spool(chain, "its chain was given another transport before it was run");
+      chain.saved.position.clear();
+    }
     chain.saved.profile = profile;
     chain.saved.removed_at = never;
     if (profile.channels.empty() && profile.claims.empty()) dead_letter_outbox(chain, "its chain no longer sends");
   }
+  const std::set<const ChainState*> continued(origins.begin(), origins.end());
   for (const auto& [id, old] : chains_) {
-    if (std::ranges::count(origins, &old) > 0) continue;
+    if (continued.contains(&old)) continue;
     dead_letter_outbox(old, "its chain was removed before it was delivered");
-    set_aside(old, next);
+    set_aside(old, now, next);
+  }
+  forget_long_gone(next, now);
+  for (const auto& [id, old] : chains_) {
+    if (!next.contains(id)) dead_letters_.forget_errors_of(id);
   }
   chains_ = std::move(next);
   apps_ = std::move(apps);
@@ -133,16 +161,17 @@ ChainState Correlator::new_chain() {
   return chain;
 }
 
-// A position is kept for a rollback, like the state of a removed query.
-void Correlator::set_aside(ChainState chain, ChainStates& among) const {
-  state::SavedChain& saved = chain.saved;
-  if (saved.removed_at == never) saved.profile.id += fmt::format(" (removed, {:x})", saved.profile.source);
-  saved.profile.channels.clear();
-  saved.profile.claims.clear();
-  saved.removed_at = std::min(saved.removed_at, apps_.now());
-  if ((!saved.position.empty() || saved.profile.spools) &&
-      saved.removed_at + state::removed_state_lifetime > apps_.now())
-    among.try_emplace(saved.profile.id, chain);
+void Correlator::forget_long_gone(ChainStates& chains, Time now) {
+  std::set<Time, std::greater<>> edits;
+  for (const auto& [id, chain] : chains) {
+    if (chain.saved.removed_at != never) edits.insert(chain.saved.removed_at);
+  }
+  Time horizon = now - state::removed_state_lifetime;
+  if (edits.size() > most_removals_kept) horizon = std::max(horizon, *std::next(edits.begin(), most_removals_kept));
+  for (auto& [id, chain] : chains) {
+    if (chain.saved.removed_at <= horizon) dead_letter_spool(chain, "its chain was removed before it was run");
+  }
+  std::erase_if(chains, [&](const auto& each) { return each.second.saved.removed_at <= horizon; });
 }
 
 void Correlator::connect() {
@@ -170,8 +199,11 @@ void Correlator::copy_dead_letters_to(const std::string& channel, const Post& po
   });
 }
 
-std::shared_ptr<state::Spool> Correlator::spool(std::string_view id) {
-  ChainState& chain = chains_.find(id)->second;
+std::shared_ptr<state::Spool> Correlator::spool(std::string_view chain) {
+  return spool_of(chains_.find(chain)->second);
+}
+
+std::shared_ptr<state::Spool> Correlator::spool_of(ChainState& chain) const {
   if (!chain.spool)
     chain.spool =
         std::make_shared<state::Spool>(folder_ ? folder_->spool(chain.saved.number) : "", chain.saved.position);
@@ -189,6 +221,23 @@ size_t Correlator::dead_letter_outbox(const ChainState& chain, std::string_view 
     count += dead_letter_entries(entries.view(), chain.saved.profile.id, cause, dead_letters_);
   chain.outbox->confirm();
   return count;
+}
+
+// Its sender was told that what is in a spool is safe.
+void Correlator::dead_letter_spool(ChainState& chain, std::string_view cause) {
+  constexpr size_t records_at_a_time = 1024;
+  if (!chain.saved.profile.spools) return;
+  const std::string id = chain.saved.profile.id.substr(0, chain.saved.profile.id.rfind(removal_mark));
+  for (const auto spool = spool_of(chain); !spool->is_empty(); dead_letters_.save()) {
+    Buffer records;
+    OwnedArena arena;
+    spool->take(records_at_a_time, records);
+    for (Decoder in(records.view()); !in.done();) {
+      const Message message = read_message(in, arena);
+      dead_letters_.add({id, "spool", true, cause, message.payload, message.metadata});
+    }
+  }
+  chain.spool.reset();
 }
 
 size_t Correlator::dead_letter_undelivered(std::string_view cause) {

@@ -69,7 +69,7 @@ class Correlator {
 
  private:
   ChainState new_chain();
-  void set_aside(ChainState chain, ChainStates& among) const;
+  void forget_long_gone(ChainStates& chains, Time now);
   void connect();
   void apply_splits(Decoder& in);
   void apply_run(Decoder& in, Time now);
@@ -77,7 +77,9 @@ class Correlator {
   void send(size_t app, size_t stream, Events events, const Time* clock, uint64_t hops, Time now);
   void relay(Time now);
   std::shared_ptr<state::Outbox> make_outbox(const state::SavedChain& chain);
+  std::shared_ptr<state::Spool> spool_of(ChainState& chain) const;
   size_t dead_letter_outbox(const ChainState& chain, std::string_view cause);
+  void dead_letter_spool(ChainState& chain, std::string_view cause);
 
   const state::Folder* folder_;
   DeadLetters& dead_letters_;

@@ -72,6 +72,11 @@ std::map<DeadLetters::Place, uint64_t> DeadLetters::errors() {
   return errors_;
 }
 
+void DeadLetters::forget_errors_of(const std::string& chain) {
+  const std::lock_guard lock(mutex_);
+  errors_.erase(errors_.lower_bound({chain, "", false}), errors_.lower_bound({chain + '\0', "", false}));
+}
+
 std::deque<std::string> DeadLetters::latest() {
   const std::lock_guard lock(mutex_);
   return latest_;

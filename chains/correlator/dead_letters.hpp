@@ -56,6 +56,7 @@ class DeadLetters {
   /// Counts an error there. add() does that itself.
   void tally(Place place);
   std::map<Place, uint64_t> errors();
+  void forget_errors_of(const std::string& chain);
   /// The last of this run's letters, oldest first, as JSON with long payloads cut short.
   std::deque<std::string> latest();
 

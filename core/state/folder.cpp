@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <filesystem>
+#include <set>
 
 #include "core/state/spool.hpp"
 
@@ -79,13 +80,15 @@ size_t Folder::commit(const Checkpoint& checkpoint) const {
 }
 
 void Folder::remove_unused_logs(const Checkpoint& checkpoint) const {
+  std::set<fs::path> used;
+  for (const SavedChain& chain : checkpoint.chains) {
+    used.insert(overflow(chain.number));
+    if (chain.profile.spools) used.insert(spool(chain.number));
+  }
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const auto owns = [&](const SavedChain& chain) {
-      return entry.path() == overflow(chain.number) || entry.path() == spool(chain.number);
-    };
     const std::string name = entry.path().filename();
     const bool is_log = (name.starts_with("overflow-") || name.starts_with("spool-")) && entry.is_directory();
-    if (is_log && std::ranges::none_of(checkpoint.chains, owns)) fs::remove_all(entry.path());
+    if (is_log && !used.contains(entry.path())) fs::remove_all(entry.path());
   }
 }
 
