@@ -3,6 +3,7 @@
 #include <set>
 
 #include "chains/correlator/event_block.hpp"
+#include "chains/correlator/forwarder.hpp"
 #include "chains/correlator/journal_replayer.hpp"
 #include "chains/correlator/live_clock.hpp"
 #include "chains/correlator/outbox_entry.hpp"
@@ -183,19 +184,27 @@ void Correlator::connect() {
   }
 }
 
-void Correlator::copy_dead_letters_to(const std::string& channel, const Post& post) {
-  std::map<std::string, std::shared_ptr<state::Outbox>, std::less<>> takers;
-  for (const ChainState* chain : dispatcher_->takers_of(channel)) takers[chain->saved.profile.id] = chain->outbox;
+Correlator::Post Correlator::post_to(const std::string& chain, Forwarder* forwarder) const {
+  return [chain, forwarder, queue = outbox(chain)](const Message& message, std::string_view stage) {
+    Buffer stored, entry;
+    Encoder out(stored);
+    write_message(message, out);
+    start_entry(entry, random_number(), 0);
+    add_messages(entry, 1, stored.view(), stage);
+    forwarder ? forwarder->post(chain, entry.view()) : queue->append(entry.view());
+  };
+}
+
+void Correlator::copy_dead_letters_to(const std::string& channel, Forwarder* forwarder) {
   if (channel.empty()) return;
-  dead_letters_.copy_to([channel, takers, post](const DeadLetter& letter, Value content, Arena& arena) {
+  std::vector<Post> posts;
+  for (const ChainState* chain : dispatcher_->takers_of(channel))
+    posts.push_back(post_to(chain->saved.profile.id, forwarder));
+  dead_letters_.copy_to([channel, posts](const DeadLetter& letter, Value content, Arena& arena) {
     // A copy that cannot be delivered is not copied in its turn.
     if (letter.metadata["sag.channel"] == Value(channel) && !letter.towards_host) return;
-    Buffer message, entry;
-    Encoder out(message);
-    write_message({content, arena.map({{"sag.type", "DeadLetter"}, {"sag.channel", channel}})}, out);
-    start_entry(entry, random_number(), 0);
-    add_messages(entry, 1, message.view());
-    for (const auto& [id, outbox] : takers) post ? post(id, entry.view()) : outbox->append(entry.view());
+    const Message copy{content, arena.map({{"sag.type", "DeadLetter"}, {"sag.channel", channel}})};
+    for (const Post& post : posts) post(copy, "");
   });
 }
 

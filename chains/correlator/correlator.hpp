@@ -8,6 +8,7 @@
 
 namespace catena::chains {
 
+class Forwarder;
 class Relay;
 
 class Correlator {
@@ -36,9 +37,12 @@ class Correlator {
   std::vector<const ChainState*> predecessors(const std::vector<state::ChainProfile>& chains) const;
   std::shared_ptr<state::Outbox> outbox(std::string_view chain) const;
   std::shared_ptr<state::Spool> spool(std::string_view chain);
-  /// From now on dead letters also go to the chains that take `channel`, unless that is empty; by `post`, if given.
-  using Post = std::function<void(std::string_view chain, std::string_view entry)>;
-  void copy_dead_letters_to(const std::string& channel, const Post& post);
+  /// Queues a message for output outside the journal, from any thread. It joins the chain at `stage`, or at the top.
+  using Post = std::function<void(const Message&, std::string_view stage)>;
+  /// In a cluster, what is posted goes by way of `forwarder`.
+  Post post_to(const std::string& chain, Forwarder* forwarder) const;
+  /// From now on dead letters are also posted to the chains that take `channel`, unless that is empty.
+  void copy_dead_letters_to(const std::string& channel, Forwarder* forwarder);
   /// Returns how many there were.
   size_t dead_letter_undelivered(std::string_view cause);
 

@@ -1,13 +1,12 @@
 #include "chains/runtime/retry.hpp"
 
 #include <filesystem>
+#include <fstream>
 
-#include "chains/correlator/outbox_entry.hpp"
 #include "chains/runtime/runtime.hpp"
 #include "core/support/json.hpp"
-#include "core/support/lines.hpp"
-#include "core/support/random.hpp"
 #include "core/support/redaction.hpp"
+#include "core/support/text.hpp"
 
 namespace catena::chains {
 namespace {
@@ -20,7 +19,7 @@ bool wait_for_room(Runtime& runtime) {
   return true;
 }
 
-bool send_again(Value letter, Chain& chain, Forwarder* forwarder) {
+bool send_again(Value letter, Chain& chain, Sequencer& sequencer) {
   const std::string_view stage = letter["stage"].text();
   Batch batch = HostBatch::make();
   Arena& arena = batch.arena();
@@ -33,12 +32,9 @@ bool send_again(Value letter, Chain& chain, Forwarder* forwarder) {
            chain.resubmit(std::move(batch), letter["element"].is_null() ? "" : stage);
   }
   if (!chain.courier()) return false;
-  Buffer stored, entry;
-  Encoder out(stored);
-  write_message(message, out);
-  start_entry(entry, random_number(), 0);
-  add_messages(entry, 1, stored.view(), stage);
-  forwarder ? forwarder->post(chain.id, entry.view()) : chain.courier()->outbox().append(entry.view());
+  const Correlator::Post post = sequencer.with_correlator(
+      [&](const Correlator& correlator) { return correlator.post_to(chain.id, sequencer.forwarder()); });
+  post(message, stage);
   return true;
 }
 
@@ -46,40 +42,44 @@ bool send_again(Value letter, Chain& chain, Forwarder* forwarder) {
 
 void read_dead_letters(const std::string& path, const std::function<void(std::string_view, Value)>& take) {
   if (!std::filesystem::exists(path)) return;
-  const Buffer content = File(path, O_RDONLY).read_all();
+  std::ifstream file(path);
   JsonReader reader;
   OwnedArena arena;
-  for (std::string_view rest = content.view(); const std::optional<Line> line = next_line(rest, true); arena.clear()) {
-    rest.remove_prefix(line->size_in_file);
+  for (std::string line; std::getline(file, line); arena.clear()) {
+    const std::string_view text = trim(without_prefix(line, byte_order_mark));
+    if (text.empty()) continue;
     Value letter;
     try {
-      require_utf8(line->text);
-      letter = reader.parse(line->text, arena);
+      require_utf8(text);
+      letter = reader.parse(text, arena);
     } catch (const Error&) {
-      if (trim(line->text).empty()) continue;
+      letter = Value();
     }
-    take(line->text, letter);
+    take(text, letter);
   }
+  if (file.bad() || !file.eof()) throw_system_error("read", path);
 }
 
 std::string retry_dead_letters(Runtime& runtime, const std::vector<Chain*>& chains) {
   DeadLetters& dead_letters = *runtime.dead_letters;
   const std::string taken = dead_letters.set_aside();
-  Forwarder* const forwarder = runtime.sequencer->forwarder();
+  Sequencer& sequencer = *runtime.sequencer;
+  std::map<std::string_view, Chain*> by_id;
+  for (Chain* chain : chains) by_id.emplace(chain->id, chain);
   size_t sent = 0, kept = 0;
   bool has_room = true;
   read_dead_letters(taken, [&](std::string_view line, Value letter) {
-    const auto chain =
-        std::ranges::find_if(chains, [&](const Chain* each) { return letter["chain"] == Value(each->id); });
+    const auto chain = letter["chain"].is_string() ? by_id.find(letter["chain"].text()) : by_id.end();
     has_room = has_room && wait_for_room(runtime);
-    const bool is_sent =
-        has_room && chain != chains.end() && letter["stage"].is_string() && send_again(letter, **chain, forwarder);
+    const bool is_sent = has_room && chain != by_id.end() && letter["stage"].is_string() &&
+                         send_again(letter, *chain->second, sequencer);
     if (!is_sent) dead_letters.put_back(line);
     ++(is_sent ? sent : kept);
   });
   if (!dead_letters.save()) throw Error("dead letters cannot be kept");
-  if (forwarder && !forwarder->flush()) throw Error("Kafka has not taken them");
-  runtime.sequencer->checkpoint();
+  if (sequencer.forwarder() && !sequencer.forwarder()->flush()) throw Error("Kafka has not taken them");
+  sequencer.checkpoint();
+  if (runtime.supervisor.has_failed()) throw Error("Catena is stopping, so they stay in {}", taken);
   std::filesystem::remove(taken);
   return fmt::format("{} sent again, and {} kept that no chain could take", plural(sent, "dead letter"), kept);
 }

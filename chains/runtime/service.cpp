@@ -189,9 +189,7 @@ void Service::apply(Deployment next, const std::vector<std::string>& resets) {
   configuration_ = std::move(next.configuration);
   log::set_level(settings().log_level());
   sequencer.with_correlator([&](Correlator& correlator) {
-    Forwarder* const forwarder = sequencer.forwarder();
-    correlator.copy_dead_letters_to(settings().dead_letter_channel.text,
-                                    forwarder ? std::bind_front(&Forwarder::post, forwarder) : Correlator::Post());
+    correlator.copy_dead_letters_to(settings().dead_letter_channel.text, sequencer.forwarder());
   });
   try {
     sequencer.checkpoint();
