@@ -4,12 +4,19 @@
 
 #include "chains/correlator/event_block.hpp"
 #include "chains/correlator/header_matcher.hpp"
+#include "chains/correlator/live_clock.hpp"
 
 namespace catena::chains {
 
 namespace {
 
-Time time_of(const Message& message, const Path& path) {
+// An app's clock never goes back, and is saved, so one time that is far ahead would stall its windows for good.
+Time latest_time(const HostOptions& options) {
+  constexpr Time day = Time{24} * 3600 * 1000;
+  return options.timestamp_field.empty() || options.allows_future ? never : LiveClock().now() + day;
+}
+
+Time time_of(const Message& message, const Path& path, Time latest) {
   constexpr Time year_10000 = 253'402'300'800'000;
   const Value* const found = path.find(message);
   if (!found || found->is_null()) throw Error("it has no time at {}", path.written());
@@ -18,6 +25,10 @@ Time time_of(const Message& message, const Path& path) {
                                              : -1;
   if (time < 0 || time >= year_10000)
     throw Error("{} must be whole milliseconds since 1970, before the year 10000", path.written());
+  if (time > latest) {
+    throw Error("{} is more than a day in the future; if that is meant, set allowFutureTimes or timestamp.allow.future",
+                path.written());
+  }
   return time;
 }
 
@@ -78,6 +89,7 @@ void EventMapper::convert(Batch& batch, const HostOptions& options, Encoder& rec
   const auto absence = options.allows_missing ? EventBuffer::Absence::allowed : EventBuffer::Absence::refused;
   const bool has_times = !options.timestamp_field.empty();
   const std::optional<Path> time_path = has_times ? std::optional(Path(options.timestamp_field)) : std::nullopt;
+  const Time latest = latest_time(options);
   const auto first = std::ranges::find_if(batch, [](const Message& each) { return !each.payload.is_null(); });
   const bool has_rows = first != batch.end() && first->metadata.find("csv");
   HeaderMatcher headers;
@@ -90,7 +102,8 @@ void EventMapper::convert(Batch& batch, const HostOptions& options, Encoder& rec
       return reject("its payload is null, as a tombstone's is, and an event must be a map");
     const Targets& targets = *found;
     const uint64_t hops = hops_of(message);
-    const Time time = has_times && std::ranges::any_of(targets, &Target::plays_back) ? time_of(message, *time_path) : 0;
+    const Time time =
+        has_times && std::ranges::any_of(targets, &Target::plays_back) ? time_of(message, *time_path, latest) : 0;
     // Streams of one app may lead to the same query, which must see each message reach them all before the next.
     const bool shares_an_app =
         targets.size() > 1 && std::ranges::adjacent_find(targets, {}, &Target::app) != targets.end();

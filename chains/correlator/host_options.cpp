@@ -14,6 +14,8 @@ constexpr auto host_spec(const char* name, const char* summary, Options... own) 
                      "The channels whose messages go out through the chain. By default, its id."),
               option("timestampField", &Self::timestamp_field,
                      "For apps with @app:playback: the path of a message's time, in milliseconds since 1970."),
+              option("allowFutureTimes", &Self::allows_future,
+                     "Takes a time at timestampField that is more than a day ahead of this machine's clock."),
               option("suppressLoopback", &Self::unused_loopback,
                      "Has no effect: what is published never loops back inside Catena."),
               option("description", &Self::unused_description, "A label. Has no effect."),

@@ -10,7 +10,7 @@ struct HostOptions {
 
   std::string default_type, default_channel, timestamp_field;
   std::vector<std::string> channels;
-  bool allows_missing = false;
+  bool allows_missing = false, allows_future = false;
   bool unused_extra_fields = true, unused_loopback = false;
   std::string unused_description, unused_address;
 

@@ -66,7 +66,8 @@ std::vector<Endpoint> find_endpoints(const Apps& apps, Report& report) {
 }
 
 void Endpoint::check(const Vocabulary& vocabulary) const {
-  const std::string used = fmt::format("{} on.error {}", vocabulary.used, is_source ? "timestamp.field" : "");
+  const std::string used =
+      fmt::format("{} on.error {}", vocabulary.used, is_source ? "timestamp.field timestamp.allow.future" : "");
   options().check({used, vocabulary.tuning, vocabulary.refused}, title());
   options().choice("on.error", "log|wait|stream|store");
 }
@@ -82,11 +83,11 @@ Node Endpoint::timestamp_field() const {
 
 // The reader has already refused what is missing, and a null that was sent is an event's value.
 Element Endpoint::host() const {
-  return element(
-      "apama.eventMap",
-      is_source
-          ? map({{"defaultEventType", address()}, {"allowMissing", say("true")}, {"timestampField", timestamp_field()}})
-          : map({{"subscribeChannels", address()}}));
+  return element("apama.eventMap", is_source ? map({{"defaultEventType", address()},
+                                                    {"allowMissing", say("true")},
+                                                    {"timestampField", timestamp_field()},
+                                                    {"allowFutureTimes", options().if_on("timestamp.allow.future")}})
+                                             : map({{"subscribeChannels", address()}}));
 }
 
 ChainDefinition Endpoint::chain(Element codec, Element transport) const {

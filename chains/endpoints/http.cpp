@@ -143,6 +143,7 @@ void add_responses(const Endpoint& sink, const std::vector<const Endpoint*>& sou
     if (time && time->text != source.timestamp_field().text)
       throw Mistakes(source.options().at(), "the responses to one sink need the same timestamp.field");
     time = source.timestamp_field();
+    put(chain.elements.front().options, "allowFutureTimes", source.options().if_on("timestamp.allow.future"));
     rules.push_back(map({{source.address().text, list({map({{"regex:metadata.http.statusCode", status}})})}}));
     statuses.push_back(status.text);
     Element reader = reader_of(source);

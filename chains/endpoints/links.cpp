@@ -45,6 +45,7 @@ Link make_link(const Endpoint& sink, const Endpoint& source) {
   const Node field = source.timestamp_field();
   link.host.default_type = source.address().text;
   link.host.allows_missing = true;
+  link.host.allows_future = true;  // it runs again in recovery, so it cannot go by the wall clock
   if (source.app->plays_back())
     link.host.timestamp_field = endpoints::is_set(field) ? field.text : fmt::format("metadata.{}", Link::time_key);
   return link;
