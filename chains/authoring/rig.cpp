@@ -225,7 +225,7 @@ std::string_view Rig::admit(Batch& batch, std::string_view chain, const HostOpti
 void Rig::insert(Stream stream, Value event) {
   HostOptions host;
   host.default_type = stream.address();
-  host.allows_missing = true;
+  host.allows_missing = host.allows_future = true;
   host.timestamp_field = "metadata.time";
   Batch batch = HostBatch::make();
   batch.add({event, batch.arena().map({{"time", now_}})});
