@@ -13,7 +13,6 @@ struct RunOptions {
   Arguments arguments;
   std::string state;
   std::string cluster;
-  std::optional<uint16_t> admin_port;
   bool keeps_no_state = false;
   std::vector<std::string> resets;
   size_t threads = 0;         // 0 for one a core

@@ -116,7 +116,7 @@ class CommandLine {
     run.add_flag("--no-state", run_.keeps_no_state, "Keep nothing through a crash or a restart")->excludes(state);
     add_resets(run, run_.resets);
     add_threads(run, run_.threads);
-    run.add_option("--admin", run_.admin_port, "Serve the web page, metrics and the admin API on this port")
+    run.add_option("--admin", run_.arguments.admin_port, "Serve the web page, metrics and the admin API on this port")
         ->type_name("PORT");
     add_log_format(run);
     add_cluster(run, "Share the work with all that run these files under this name, through their Kafka");

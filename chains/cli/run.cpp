@@ -96,12 +96,8 @@ Tally tally_of(const Service& service, const DeadLetters& dead_letters) {
   return tally;
 }
 
-std::unique_ptr<admin::Server> start_admin(const RunOptions& options, AdminSettings settings, Runtime& runtime) {
-  if (options.admin_port) settings.port = options.admin_port;
+std::unique_ptr<admin::Server> start_admin(const RunOptions& options, const AdminSettings& settings, Runtime& runtime) {
   if (!settings.port || options.only_retries) return nullptr;
-  if (!is_loopback(settings.address) && settings.token.empty())
-    throw Mistakes({}, "--admin: the server's bindAddress is not loopback, so it needs a 'token'");
-  runtime.is_measured = true;
   return std::make_unique<admin::Server>(settings, runtime,
                                          [&] { return Deployment::load(options.arguments, runtime); });
 }
@@ -150,7 +146,6 @@ int run(const RunOptions& options) {
   const Signals signals(supervisor);
   allow_many_connections();
   runtime.cluster = options.cluster;
-  runtime.is_measured = options.admin_port.has_value();
   runtime.takes_input = !options.only_retries;
   Deployment deployment = Deployment::load(options.arguments, runtime);
   log::set_level(deployment.configuration->settings.log_level());
@@ -163,6 +158,7 @@ int run(const RunOptions& options) {
       options.state.empty() && !options.keeps_no_state && needs_folder ? default_state_folder : options.state;
   supervisor.is_impatient = is_over_files && folder.empty();
   const auto admin = start_admin(options, deployment.configuration->settings.admin, runtime);
+  runtime.is_measured = admin != nullptr;
   Service service(runtime, folder, &deployment.apps);
   try {
     service.start(std::move(deployment), options.resets);

@@ -67,7 +67,7 @@ class Reader {
     const auto place_of = [&](const std::string& key) { return defined_.at({"server", key})->value.at; };
     if (admin.port && !is_loopback(admin.address) && admin.token.empty()) {
       report_.error(place_of("bindAddress"), "whoever can reach this address could read messages and change chains",
-                    "add a 'token', such as \"${env.CATENA_ADMIN_TOKEN}\", or leave 'bindAddress' out");
+                    "it needs a 'token', such as \"${env.CATENA_ADMIN_TOKEN}\"; or leave 'bindAddress' out");
     }
     if (admin.certificate_file.empty() != admin.key_file.empty())
       report_.error(place_of(admin.key_file.empty() ? "tlsCertificateFile" : "tlsKeyFile"),
@@ -180,6 +180,7 @@ Configuration load_configuration(const Arguments& arguments, Report& report) {
   Configuration configuration{std::move(inputs.properties), std::move(inputs.apps), std::move(inputs.notes)};
   Reader reader(configuration, report);
   for (const Node& document : inputs.documents) reader.read(document);
+  if (arguments.admin_port) configuration.settings.admin.port = arguments.admin_port;
   reader.check_admin();
   return configuration;
 }

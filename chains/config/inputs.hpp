@@ -1,6 +1,7 @@
 // Finds and reads the files that a command is given, and those that they include.
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "chains/config/properties.hpp"
@@ -10,7 +11,8 @@ namespace catena::chains {
 
 struct Arguments {
   std::vector<std::string> paths;
-  std::vector<std::string> definitions;  // name=value
+  std::vector<std::string> definitions;     // name=value
+  std::optional<uint16_t> admin_port = {};  // beats the one in the files
 };
 
 /// Whether it is named like a file for `catena test`, which the other commands leave alone.

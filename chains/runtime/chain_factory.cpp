@@ -209,7 +209,7 @@ void ChainFactory::check_unused(const ChainDefinition& definition) {
     throw Mistakes(definition.name.at, message,
                    fmt::format("add one under dynamicChainManagers, with 'transport: {}'", transport.text));
   }
-  if (!runtime_.is_measured && !configuration_.settings.admin.port)
+  if (!configuration_.settings.admin.port)
     report_.warn(definition.name.at, message,
                  "move it to startChains, unless the admin server or a program of yours uses it");
   check_alone(definition);
