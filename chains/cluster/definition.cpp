@@ -57,7 +57,6 @@ void check_edit(const std::vector<state::SavedApp>& sources, const Apps& after,
       for (state::SavedElement& element : query.elements) element.key_count = 1;
     }
   }
-  after.plan_restore(saved, resets);
   after.check_restore(saved, resets);
   check_lanes(before, after, resets);
 }

@@ -132,6 +132,7 @@ std::vector<Change> Apps::plan_restore(const std::vector<SavedApp>& saved,
 }
 
 void Apps::check_restore(const std::vector<SavedApp>& saved, const std::vector<std::string>& resets) const {
+  check_resets(resets);
   const std::vector<const SavedApp*> origins = match(saved);
   for (size_t i = 0; i < entries.size(); ++i) {
     if (origins[i])
