@@ -1,12 +1,12 @@
 #include "chains/runtime/service.hpp"
 
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <filesystem>
 
 #include "chains/runtime/retry.hpp"
 #include "core/engine/remote/databases.hpp"
+#include "core/support/host_name.hpp"
 #include "core/support/random.hpp"
 #include "core/support/text.hpp"
 
@@ -159,10 +159,8 @@ uint64_t Service::identity() const {
   if (runtime_.folder)
     return runtime_.sequencer->with_correlator([](Correlator& correlator) { return correlator.identity(); });
   if (!runtime_.cluster.empty()) return random_number();  // since several nodes may run in one place
-  char host[256] = "";
-  ::gethostname(host, sizeof host - 1);
   const std::vector<Chain*> chains = chains_of(units_);
-  const std::string place = fmt::format("{} {} {}", host, std::filesystem::current_path().string(),
+  const std::string place = fmt::format("{} {} {}", host_name(), std::filesystem::current_path().string(),
                                         chains.empty() ? "" : chains[0]->at.source->name);
   return XXH3_64bits(place.data(), place.size());
 }
