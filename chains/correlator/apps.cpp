@@ -1,6 +1,7 @@
 #include "chains/correlator/apps.hpp"
 
 #include <filesystem>
+#include <list>
 
 #include "chains/plugins/functions.hpp"
 #include "chains/plugins/stores.hpp"
@@ -89,12 +90,14 @@ std::vector<SavedApp> Apps::save() {
 // By name. An app with a new name goes on from one that is gone only if they have text in common.
 std::vector<const SavedApp*> Apps::match(const std::vector<SavedApp>& saved) const {
   std::vector<const SavedApp*> origins(entries.size());
+  std::list<const SavedApp*> untaken;
+  for (const SavedApp& app : saved) untaken.push_back(&app);
   const auto pair_up = [&](auto belong_together) {
     for (size_t i = 0; i < entries.size(); ++i) {
-      for (const SavedApp& app : saved) {
-        if (!origins[i] && std::ranges::count(origins, &app) == 0 && belong_together(entries[i], app))
-          origins[i] = &app;
-      }
+      if (origins[i]) continue;
+      const auto found =
+          std::ranges::find_if(untaken, [&](const SavedApp* app) { return belong_together(entries[i], *app); });
+      if (found != untaken.end()) origins[i] = *found, untaken.erase(found);
     }
   };
   pair_up([](const Entry& entry, const SavedApp& app) { return entry.source.name == app.name; });

@@ -104,16 +104,20 @@ std::vector<state::Change> Correlator::hand_over(Apps& apps, const std::vector<s
 }
 
 std::vector<const ChainState*> Correlator::predecessors(const std::vector<ChainProfile>& chains) const {
-  std::map<const ChainState*, bool> is_taken;
+  std::set<std::pair<uint64_t, std::string_view>> untaken;  // each source and id
+  for (const auto& [id, old] : chains_) untaken.emplace(old.saved.profile.source, id);
   std::vector<const ChainState*> found(chains.size());
-  for (const auto& [needs_id, needs_source] : {std::pair(true, true), {false, true}, {true, false}}) {
-    for (size_t i = 0; i < chains.size(); ++i) {
-      for (auto old = chains_.begin(); old != chains_.end() && !found[i]; ++old) {
-        const bool fits = (!needs_id || old->first == chains[i].id) &&
-                          (!needs_source || old->second.saved.profile.source == chains[i].source);
-        if (fits && !std::exchange(is_taken[&old->second], true)) found[i] = &old->second;
-      }
-    }
+  const auto take = [&](size_t i, uint64_t source, std::string_view id) {
+    if (!found[i] && untaken.erase({source, id}) > 0) found[i] = &chains_.find(id)->second;
+  };
+  for (size_t i = 0; i < chains.size(); ++i) take(i, chains[i].source, chains[i].id);
+  for (size_t i = 0; i < chains.size(); ++i) {
+    if (const auto old = untaken.lower_bound({chains[i].source, ""}); old != untaken.end())
+      take(i, chains[i].source, old->second);
+  }
+  for (size_t i = 0; i < chains.size(); ++i) {
+    if (const auto old = chains_.find(chains[i].id); old != chains_.end())
+      take(i, old->second.saved.profile.source, old->first);
   }
   return found;
 }

@@ -25,6 +25,7 @@ class EventMapper {
   void convert(Batch& batch, const HostOptions& options, Encoder& record);
 
   bool has_type(std::string_view type) const { return by_type_.contains(type); }
+  bool has_channel(std::string_view channel) const { return by_channel_.contains(channel); }
   std::string suggest_type(std::string_view written) const;
 
  private:

@@ -8,9 +8,10 @@ Relay::Relay(Apps& apps, EventMapper& mapper, DeadLetters& dead_letters, const u
     : mapper_(mapper), dead_letters_(dead_letters), hops_(hops), needs_steps_(apps.entries.size()) {
   Report reported_at_loading;
   links_ = make_links(apps, reported_at_loading);
-  const auto links_from = [&](size_t app) { return std::ranges::count(links_, app, &Link::sender); };
+  std::vector<size_t> links_from(apps.entries.size());
+  for (const Link& link : links_) ++links_from[link.sender];
   for (const Link& link : links_) {
-    needs_steps_[link.sender] = links_from(link.sender) > 1 || links_from(link.receiver) > 0;
+    needs_steps_[link.sender] = links_from[link.sender] > 1 || links_from[link.receiver] > 0;
     apps.entries[link.sender].app.on_stream(link.from->name,
                                             [this, &link](const Events& events) { carry(link, events); });
   }

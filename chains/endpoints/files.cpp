@@ -1,5 +1,6 @@
 // The file source and sink.
 #include <filesystem>
+#include <map>
 
 #include "chains/endpoints/rewrite.hpp"
 #include "core/query/channel_template.hpp"
@@ -23,23 +24,38 @@ std::filesystem::path normal(const std::string& path) {
   return (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
 }
 
-// The names of the files that the app writes in the folder `input`, which it must not read back.
-Node own_outputs(const Endpoint& source, const Node& input, std::span<const Endpoint> all) {
-  std::vector<Node> names;
-  for (const Endpoint& sink : all) {
-    if (sink.is_source || !sink.is("file") || sink.app != source.app) continue;
+// The files that each app writes, which it must not read back.
+class Outputs {
+ public:
+  void add(const Endpoint& sink) {
     const Node output = path_in(sink.options()["file.uri"]);
-    if (output.text == "-" || output.text.empty() || input.text.empty()) continue;
-    const std::filesystem::path written = normal(output.text), read = normal(input.text);
-    const bool is_inside = written.parent_path() == read;
-    if (written == read || (is_inside && query::is_template(output.text)))
-      throw Mistakes(output.at, "the app would read what it writes", "the source is at " + input.at.place());
-    if (is_inside) names.push_back(text(written.filename(), output.at));
+    if (output.text == "-" || output.text.empty()) return;
+    const std::filesystem::path path = normal(output.text);
+    folders_[{sink.app, path.parent_path()}].emplace(path.filename(), output);
   }
-  return list(std::move(names));
-}
 
-ChainDefinition source_chain(const Endpoint& source, std::span<const Endpoint> all, Report& report) {
+  // Their names, in the folder `input`. Throws Mistakes if `input` is one of them, or they cannot all be named.
+  Node inside(const Endpoint& source, const Node& input) {
+    const auto refuse = [&](const Node& output) {
+      throw Mistakes(output.at, "the app would read what it writes", "the source is at " + input.at.place());
+    };
+    if (input.text.empty()) return {};
+    const std::filesystem::path path = normal(input.text);
+    const auto& neighbours = folders_[{source.app, path.parent_path()}];
+    if (const auto same = neighbours.find(path.filename()); same != neighbours.end()) refuse(same->second);
+    std::vector<Node> names;
+    for (const auto& [name, output] : folders_[{source.app, path}]) {
+      if (query::is_template(output.text)) refuse(output);
+      names.push_back(text(name, output.at));
+    }
+    return list(std::move(names));
+  }
+
+ private:
+  std::map<std::pair<const Apps::Entry*, std::string>, std::map<std::string, Node>> folders_;  // then by name
+};
+
+ChainDefinition source_chain(const Endpoint& source, Outputs& outputs, Report& report) {
   source.check(
       {"file.uri dir.uri mode tailing header.present header.line.count action.after.process action.after.failure",
        "move.after.process move.after.failure move.if.exist.mode file.polling.interval dir.polling.interval "
@@ -62,7 +78,7 @@ ChainDefinition source_chain(const Endpoint& source, std::span<const Endpoint> a
   return source.chain(
       reader, source.element("fileTransport", map({{"read", file},
                                                    {"readFolder", folder},
-                                                   {"ignore", own_outputs(source, is_set(file) ? file : folder, all)},
+                                                   {"ignore", outputs.inside(source, is_set(file) ? file : folder)},
                                                    {"follow", follows ? source.say("true") : Node()},
                                                    {"wholeFiles", is_whole ? source.say("true") : Node()}})));
 }
@@ -85,8 +101,17 @@ ChainDefinition sink_chain(const Endpoint& sink) {
 
 }  // namespace
 
-void add_file(const Endpoint& endpoint, std::span<const Endpoint> all, Configuration& configuration, Report& report) {
-  configuration.start_chains.push_back(endpoint.is_source ? source_chain(endpoint, all, report) : sink_chain(endpoint));
+void add_files(std::span<const Endpoint> all, Configuration& configuration, Report& report) {
+  Outputs outputs;
+  for (const Endpoint& each : all) {
+    if (each.is("file") && !each.is_source) Report().attempt([&] { outputs.add(each); });  // it is reported below
+  }
+  for (const Endpoint& each : all) {
+    if (!each.is("file")) continue;
+    report.attempt([&] {
+      configuration.start_chains.push_back(each.is_source ? source_chain(each, outputs, report) : sink_chain(each));
+    });
+  }
 }
 
 }  // namespace catena::chains::endpoints

@@ -1,5 +1,7 @@
 #include "chains/endpoints/links.hpp"
 
+#include <map>
+
 #include "chains/endpoints/endpoint.hpp"
 #include "chains/runtime/host_batch.hpp"
 #include "core/support/text.hpp"
@@ -22,14 +24,14 @@ std::unique_ptr<Instance> make_codec(const Endpoint& endpoint) {
 void check_fit(const Link& link, const Endpoint& sink) {
   const Node &written = link.writer->written_options()["format"], &read = link.reader->written_options()["format"];
   const auto is_text = [](const Node& format) { return format.text != "keyvalue" && format.text != "passThrough"; };
-  const std::string hint = "the sink is at " + sink.options().at().place();
+  const auto hint = [&] { return "the sink is at " + sink.options().at().place(); };
   if (written.text != read.text && !(is_text(written) && is_text(read)))
     throw Mistakes(read.at, fmt::format("this reads {}, but its topic is written as {}", read.text, written.text),
-                   hint);
+                   hint());
   const Schema &from = link.from->schema, &to = link.to->schema;
   if (read.text == "passThrough" && !link.reader->written_options().find("locators") && from.size() != to.size())
     throw Mistakes(read.at, fmt::format("this stream is {}, but its topic carries {}", describe(to), describe(from)),
-                   hint);
+                   hint());
 }
 
 Link make_link(const Endpoint& sink, const Endpoint& source) {
@@ -57,19 +59,19 @@ std::vector<Link> make_links(const Apps& apps, Report& report) {
   std::vector<Endpoint> all = endpoints::find_endpoints(apps, report);
   std::erase_if(
       all, [&](const Endpoint& each) { return !each.is("inMemory") || !report.attempt([&] { make_codec(each); }); });
+  std::map<std::string, std::vector<const Endpoint*>> sources, sinks;  // by topic
+  for (const Endpoint& each : all) (each.is_source ? sources : sinks)[each.options()["topic"].text].push_back(&each);
   std::vector<Link> links;
   for (const Endpoint& each : all) {
     const Node topic = each.options()["topic"];
-    std::vector<std::string> topics;
-    for (const Endpoint& other : all) {
-      if (other.is_source == each.is_source || topics.emplace_back(other.options()["topic"].text) != topic.text)
-        continue;
-      if (other.is_source) report.attempt([&] { links.push_back(make_link(each, other)); });
+    const auto& others = each.is_source ? sinks : sources;
+    if (const auto found = others.find(topic.text); found == others.end()) {
+      report.warn(topic.at,
+                  fmt::format("no inMemory {} has the topic '{}'", each.is_source ? "sink" : "source", topic.text),
+                  suggest(topic.text, others, [](const auto& other) { return other.first; }));
+    } else if (!each.is_source) {
+      for (const Endpoint* source : found->second) report.attempt([&] { links.push_back(make_link(each, *source)); });
     }
-    if (std::ranges::count(topics, topic.text) > 0) continue;
-    report.warn(topic.at,
-                fmt::format("no inMemory {} has the topic '{}'", each.is_source ? "sink" : "source", topic.text),
-                suggest(topic.text, topics));
   }
   return links;
 }

@@ -46,10 +46,10 @@ void add_endpoint_chains(const Apps& apps, Configuration& configuration, Report&
       endpoints::warn_of_surprises(each, report);
       if (each.is("kafka")) add_kafka(each, configuration);
       if (each.is("mqtt")) add_mqtt(each, configuration, report);
-      if (each.is("file")) add_file(each, all, configuration, report);
       if (each.is("log")) endpoints::add_log(each, configuration);
     });
   }
+  endpoints::add_files(all, configuration, report);
   endpoints::add_http(all, configuration, report);
 }
 

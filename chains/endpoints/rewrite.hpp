@@ -13,7 +13,8 @@ namespace endpoints {
 // Each adds what it makes to the configuration. Those that take one endpoint throw Mistakes.
 void add_kafka(const Endpoint& endpoint, Configuration& configuration);
 void add_mqtt(const Endpoint& endpoint, Configuration& configuration, Report& report);
-void add_file(const Endpoint& endpoint, std::span<const Endpoint> all, Configuration& configuration, Report& report);
+/// All at once, since a source leaves out what the sinks write.
+void add_files(std::span<const Endpoint> all, Configuration& configuration, Report& report);
 /// All at once, since sources share ports, and requests and responses share chains.
 void add_http(std::span<const Endpoint> all, Configuration& configuration, Report& report);
 

@@ -109,8 +109,9 @@ void ChainFactory::make_manager(const ManagerDefinition& definition, Unit& unit)
   if (plugin.api->role != CATENA_MANAGER_ROLE)
     throw Mistakes(alias.at, fmt::format("'{}' has no manager", alias.text), "put its chain under startChains");
   offered_.clear();
+  const std::string own_name = definition.is_from_app ? definition.name.text : "";
   for (const ChainDefinition& chain : configuration_.dynamic_chains) {
-    if (chain.manager != (definition.is_from_app ? definition.name.text : "")) continue;
+    if (chain.manager != own_name) continue;
     // A standard transport goes by several names, but two declared aliases of one class are kept apart.
     const Node& transport = chain.elements.back().alias;
     const auto is_declared = [&](const Node& name) {
@@ -145,7 +146,8 @@ void ChainFactory::make_manager(const ManagerDefinition& definition, Unit& unit)
 
 const ChainDefinition* ChainFactory::find_definition(std::string_view name) const {
   const auto& all = configuration_.dynamic_chains;
-  const auto found = std::ranges::find(all, name, [](const ChainDefinition& each) { return each.name.text; });
+  const auto found =
+      std::ranges::find(all, name, [](const ChainDefinition& each) -> std::string_view { return each.name.text; });
   return found == all.end() ? nullptr : &*found;
 }
 

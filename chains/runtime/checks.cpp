@@ -31,21 +31,44 @@ bool may_route_anywhere(const Pipeline& pipeline) {
          (pipeline.has_own_plugins && !has_default);
 }
 
-bool may_feed(const Pipeline& pipeline, const query::Stream& stream) {
-  const auto names_it = [&](const std::string& text) { return text == stream.name || text == stream.type_name; };
-  const auto classifies = [&](const std::unique_ptr<Instance>& codec) {
-    return codec->mentions(stream.name) || codec->mentions(stream.type_name);
-  };
-  if (pipeline.host.sort == HostOptions::passthrough) return false;
-  const std::string& channel = pipeline.host.default_channel;
-  const auto is_read = [&](const std::string& each) {
-    return std::ranges::count(pipeline.host.source_channels, each) > 0;
-  };
-  if (channel.empty() && pipeline.host.default_type.empty() && std::ranges::any_of(stream.subscribes, is_read))
-    return true;
-  return names_it(pipeline.host.default_type) || channel == stream.name ||
-         std::ranges::count(stream.subscribes, channel) > 0 || may_route_anywhere(pipeline) ||
-         std::ranges::any_of(pipeline.decoders, classifies);
+// The streams that some inputs, taken together, may feed.
+class Reach {
+ public:
+  void add(const Pipeline& input) {
+    const HostOptions& host = input.host;
+    if (host.sort == HostOptions::passthrough) return;
+    is_everywhere_ |= may_route_anywhere(input);
+    types_.insert(host.default_type);
+    channels_.insert(host.default_channel);
+    if (host.default_type.empty() && host.default_channel.empty())
+      channels_.insert(host.source_channels.begin(), host.source_channels.end());
+    for (const std::unique_ptr<Instance>& codec : input.decoders) codecs_.emplace(codec->fingerprint(), codec.get());
+  }
+
+  bool includes(const Apps::Entry& app, const query::Stream& stream) const {
+    const auto is_read = [&](const std::string& channel) { return channels_.contains(channel); };
+    const auto classifies = [&](const auto& codec) {
+      return codec.second->mentions(stream.name) || codec.second->mentions(stream.type_name);
+    };
+    return is_everywhere_ || types_.contains(stream.name) || types_.contains(stream.type_name) ||
+           types_.contains(app.address_of(stream)) || is_read(stream.name) ||
+           std::ranges::any_of(stream.subscribes, is_read) || std::ranges::any_of(codecs_, classifies);
+  }
+
+ private:
+  bool is_everywhere_ = false;
+  std::set<std::string> types_, channels_;
+  std::map<std::string, const Instance*> codecs_;  // one of each that differ
+};
+
+bool may_feed_any(const Pipeline& input, const Apps& apps) {
+  Reach reach;
+  reach.add(input);
+  return std::ranges::any_of(apps.entries, [&](const Apps::Entry& app) {
+    return std::ranges::any_of(app.app.plan().streams, [&](const query::Stream& stream) {
+      return !stream.partition && reach.includes(app, stream);
+    });
+  });
 }
 
 // Rules for a type do not apply to a message that has none yet.
@@ -62,8 +85,7 @@ void check_mapper_types(const Pipeline& pipeline, Report& report) {
   }
 }
 
-void check_input(const Unit::Member& member, const std::vector<const query::Stream*>& streams,
-                 const EventMapper& mapper, Report& report) {
+void check_input(const Unit::Member& member, const Apps& apps, const EventMapper& mapper, Report& report) {
   const Pipeline& pipeline = *member.pipeline;
   if (pipeline.host.sort == HostOptions::passthrough) {
     if (!pipeline.may_route() && pipeline.host.source_channels.empty()) {
@@ -77,29 +99,43 @@ void check_input(const Unit::Member& member, const std::vector<const query::Stre
   const Node& type = pipeline.host_element.options["defaultEventType"];
   if (!type.text.empty() && !mapper.has_type(type.text)) {
     report.error(type.at, fmt::format("no app has a stream '{}'", type.text),
-                 streams.empty() ? "pass a .siddhi file that defines it" : mapper.suggest_type(type.text));
+                 apps.entries.empty() ? "pass a .siddhi file that defines it" : mapper.suggest_type(type.text));
   } else if (type.text.empty() && !member.chain->takes_responses() &&
-             std::ranges::none_of(streams, [&](const query::Stream* stream) { return may_feed(pipeline, *stream); })) {
+             !mapper.has_channel(pipeline.host.default_channel) && !may_feed_any(pipeline, apps)) {
     report.error(pipeline.host_element.alias.at,
                  fmt::format("nothing says which stream the messages of '{}' enter", member.chain->id),
                  "name one with defaultEventType");
   }
 }
 
-void check_playback(const Apps::Entry& entry, const std::vector<const Pipeline*>& inputs, Report& report) {
+void check_playback(const Apps::Entry& entry, const Reach& timed, Report& report) {
   const auto& streams = entry.app.plan().streams;
   const auto gets_times = [&](const query::Stream& stream) {
     const auto has_times = [](const query::syntax::Annotation& source) {
       const endpoints::Options options(source);
       return !options["timestamp.field"].text.empty() || equal_ignoring_case(options["type"].text, "inMemory");
     };
-    return std::ranges::any_of(stream.sources, has_times) || std::ranges::any_of(inputs, [&](const Pipeline* input) {
-             return !input->host.timestamp_field.empty() && may_feed(*input, stream);
-           });
+    return std::ranges::any_of(stream.sources, has_times) || timed.includes(entry, stream);
   };
   if (!entry.plays_back() || streams.empty() || std::ranges::any_of(streams, gets_times)) return;
   report.warn(streams[0].at, "under @app:playback time comes from the events, but no input says where they have it",
               "give a @source timestamp.field='attribute', or give a chain a timestampField");
+}
+
+void check_loose_ends(const Apps::Entry& entry, const Reach& fed,
+                      const std::function<bool(const std::string&)>& has_taker, Report& report) {
+  for (const query::Stream& stream : entry.app.plan().streams) {
+    if (stream.partition) continue;
+    if (!stream.is_inserted_into && stream.sources.empty() && !fed.includes(entry, stream)) {
+      report.warn(stream.at, fmt::format("nothing feeds the stream '{}'", stream.name),
+                  fmt::format("give it a @source, or give a chain 'defaultEventType: {}'", stream.type_name));
+    }
+    const bool is_taken = !stream.sinks.empty() || std::ranges::any_of(stream.publishes, has_taker);
+    if (stream.is_inserted_into && !stream.is_queried && !is_taken) {
+      report.warn(stream.at, fmt::format("nothing takes the output '{}'", stream.name),
+                  fmt::format("give it a @sink, or give a chain 'subscribeChannels: {}'", stream.publishes[0]));
+    }
+  }
 }
 
 }  // namespace
@@ -128,11 +164,9 @@ void check_payloads(const Pipeline& pipeline, const Instance& transport) {
 }
 
 void check_connections(const std::vector<Unit>& units, const Apps& apps, const Demand& demand, Report& report) {
-  std::vector<const query::Stream*> streams;
   std::set<std::string> published;
   for (const Apps::Entry& entry : apps.entries) {
     for (const query::Stream& stream : entry.app.plan().streams) {
-      if (!stream.partition) streams.push_back(&stream);
       if (!stream.sinks.empty()) published.insert(entry.address_of(stream));
     }
   }
@@ -146,7 +180,7 @@ void check_connections(const std::vector<Unit>& units, const Apps& apps, const D
   std::vector<const Pipeline*> inputs;
   for (const Unit& unit : units) {
     for (const Unit::Member& member : unit.members) {
-      if (receives(member)) check_input(member, streams, mapper, report), inputs.push_back(member.pipeline.get());
+      if (receives(member)) check_input(member, apps, mapper, report), inputs.push_back(member.pipeline.get());
       const Node& written = member.pipeline->host_element.options["subscribeChannels"];
       const state::ChainProfile profile = member.chain->profile(*member.pipeline);
       channels.add(profile, member.chain.get());
@@ -165,23 +199,17 @@ void check_connections(const std::vector<Unit>& units, const Apps& apps, const D
   const auto has_taker = [&](const std::string& channel) {
     return channels.find(channel, true, takers), !takers.empty() || query::is_template(channel);
   };
+  Reach fed, timed;
   for (const Pipeline* input : inputs) {
+    fed.add(*input);
+    if (!input->host.timestamp_field.empty()) timed.add(*input);
     const Node& outlet = input->host_element.options["defaultChannel"];
     if (input->host.sort == HostOptions::passthrough && !outlet.text.empty() && !has_taker(outlet.text))
       report.error(outlet.at, fmt::format("no chain takes the channel '{}'", outlet.text));
   }
-  for (const Apps::Entry& entry : apps.entries) check_playback(entry, inputs, report);
-  for (const query::Stream* stream : streams) {
-    if (!stream->is_inserted_into && stream->sources.empty() &&
-        std::ranges::none_of(inputs, [&](const Pipeline* input) { return may_feed(*input, *stream); })) {
-      report.warn(stream->at, fmt::format("nothing feeds the stream '{}'", stream->name),
-                  fmt::format("give it a @source, or give a chain 'defaultEventType: {}'", stream->type_name));
-    }
-    const bool is_taken = !stream->sinks.empty() || std::ranges::any_of(stream->publishes, has_taker);
-    if (stream->is_inserted_into && !stream->is_queried && !is_taken) {
-      report.warn(stream->at, fmt::format("nothing takes the output '{}'", stream->name),
-                  fmt::format("give it a @sink, or give a chain 'subscribeChannels: {}'", stream->publishes[0]));
-    }
+  for (const Apps::Entry& entry : apps.entries) {
+    check_playback(entry, timed, report);
+    check_loose_ends(entry, fed, has_taker, report);
   }
 }
 

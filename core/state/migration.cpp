@@ -1,5 +1,6 @@
 #include "core/state/migration.hpp"
 
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -87,16 +88,18 @@ size_t count_shared(const std::vector<std::string>& a, const std::vector<std::st
   return std::ranges::count_if(a, [&](const std::string& part) { return std::ranges::count(b, part) > 0; });
 }
 
+auto ends_of(const QueryIdentity& query) { return std::tie(query.input, query.steps, query.target); }
+
 struct Candidate {
   size_t old, wanted;
   std::tuple<bool, bool, size_t, bool, bool, bool, size_t> merit;
 };
 
+// Of two queries with the same name or the same ends.
 std::optional<Candidate> candidate(const SavedQuery& old, const SavedQuery& wanted) {
   const QueryIdentity &a = old.identity, &b = wanted.identity;
   const bool same_name = !a.name.empty() && a.name == b.name;
-  const bool same_ends = a.input == b.input && a.steps == b.steps && a.target == b.target;
-  if (!same_name && !same_ends) return std::nullopt;
+  const bool same_ends = ends_of(a) == ends_of(b);
   const bool same_text = same_ends && a.selection == b.selection;
   const bool renamed = !same_name && !a.name.empty() && !b.name.empty();
   const bool fits = incompatibility(old, wanted).empty() && conflicts(old, wanted).empty();
@@ -110,9 +113,19 @@ std::optional<Candidate> candidate(const SavedQuery& old, const SavedQuery& want
 
 // For each wanted query, the saved one that it goes on from. The likeliest pairs are made first.
 std::vector<const SavedQuery*> match(const std::vector<SavedQuery>& saved, const std::vector<SavedQuery>& wanted) {
+  std::map<std::string_view, std::vector<size_t>> by_name;
+  std::map<decltype(ends_of({})), std::vector<size_t>> by_ends;
+  for (size_t s = 0; s < saved.size(); ++s) {
+    const QueryIdentity& identity = saved[s].identity;
+    if (!identity.name.empty()) by_name[identity.name].push_back(s);
+    by_ends[ends_of(identity)].push_back(s);
+  }
   std::vector<Candidate> candidates;
   for (size_t w = 0; w < wanted.size(); ++w) {
-    for (size_t s = 0; s < saved.size(); ++s) {
+    std::vector<size_t> related;
+    std::ranges::set_union(by_name[wanted[w].identity.name], by_ends[ends_of(wanted[w].identity)],
+                           std::back_inserter(related));
+    for (const size_t s : related) {
       if (const auto pair = candidate(saved[s], wanted[w])) candidates.push_back({s, w, pair->merit});
     }
   }
@@ -195,13 +208,10 @@ std::string Change::describe() const {
 }
 
 bool share_a_query(const Snapshot& saved, const std::vector<SavedQuery>& wanted) {
-  const auto text = [](const QueryIdentity& each) {
-    return std::tie(each.input, each.steps, each.target, each.selection);
-  };
-  return std::ranges::any_of(saved.queries, [&](const SavedQuery& old) {
-    return std::ranges::any_of(wanted,
-                               [&](const SavedQuery& query) { return text(old.identity) == text(query.identity); });
-  });
+  const auto text = [](const QueryIdentity& each) { return std::tuple_cat(ends_of(each), std::tie(each.selection)); };
+  std::set<decltype(text({}))> texts;
+  for (const SavedQuery& query : wanted) texts.insert(text(query.identity));
+  return std::ranges::any_of(saved.queries, [&](const SavedQuery& old) { return texts.contains(text(old.identity)); });
 }
 
 Migration plan_migration(const Snapshot& saved, const std::vector<SavedQuery>& wanted,
@@ -231,8 +241,9 @@ Migration plan_migration(const Snapshot& saved, const std::vector<SavedQuery>& w
       origins[i] = nullptr;
     }
   }
+  const std::set<const SavedQuery*> continued(origins.begin(), origins.end());
   for (const SavedQuery& old : saved.queries) {
-    if (std::ranges::count(origins, &old) == 0) planner.remove(old);
+    if (!continued.contains(&old)) planner.remove(old);
   }
   return std::move(planner.migration);
 }

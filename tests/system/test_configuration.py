@@ -72,6 +72,11 @@ def test_loose_ends_get_warnings(work):
         assert warning in done.stderr
 
 
+def test_a_stream_that_is_named_with_its_app_is_fed(work):
+    work.configure(source=file_input(host={"apama.eventMap": {"defaultEventType": "app/In"}}))
+    assert work.catena("check", ".").stdout == "ok: 2 chains, 1 app, 0 warnings\n"
+
+
 def test_an_alias_bomb_is_refused(work):
     levels = [f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]" for i in range(1, 12)]
     work.write("bomb.yaml", "\n".join(["a0: &a0 x", *levels]))
