@@ -113,9 +113,12 @@ void Folder::back_up(const std::string& destination) const {
   read_consistently([&](const Checkpoint& checkpoint) {
     copy_log(journal(), checkpoint.journal_start, copy.journal());
     for (const SavedChain& chain : checkpoint.chains) {
-      const auto first =
-          chain.profile.spools ? segment_holding(spool(chain.number), Spool::offset_of(chain.position)) : std::nullopt;
-      if (first) copy_log(spool(chain.number), first->start, copy.spool(chain.number));
+      if (chain.profile.spools && !list_segments(spool(chain.number)).empty()) {
+        // If a later checkpoint has removed that segment, the copying fails, and all starts again.
+        const uint64_t unread = Spool::offset_of(chain.position);
+        const auto first = segment_holding(spool(chain.number), unread);
+        copy_log(spool(chain.number), first ? first->start : unread, copy.spool(chain.number));
+      }
       std::optional<Log> overflow_copy;
       for (const OutboxPiece& piece : chain.outbox) {
         if (!piece.is_on_disk()) continue;

@@ -70,7 +70,8 @@ std::vector<Segment> list_segments(const std::string& folder) {
 Log::Log(std::string folder, uint64_t end) : folder_(std::move(folder)), end_(end), synced_(end) {
   make_private_folder(folder_);
   for (const Segment& segment : list_segments(folder_)) {
-    if (segment.start > end) fs::remove(segment.path);
+    // New records will say that all before `end` is on disk, and a process that was killed may not have synced it.
+    segment.start > end ? void(fs::remove(segment.path)) : File(segment.path, O_WRONLY).sync();
   }
   start_segment();
 }

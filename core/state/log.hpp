@@ -16,7 +16,7 @@ namespace catena::state {
 /// One thread may append while another syncs.
 class Log {
  public:
-  /// Goes on from `end` in a new segment, and discards all that was after it.
+  /// Goes on from `end` in a new segment. Syncs all that was before it, and discards all that was after.
   Log(std::string folder, uint64_t end);
 
   uint64_t end() const { return end_; }

@@ -24,10 +24,8 @@ Spool::Spool(std::string folder, std::string_view position)
     : folder_(std::move(folder)), read_(offset_of(position)), end_(read_) {
   if (!folder_.empty()) {
     // After a power cut the journal may hold more of the spool than the spool does.
-    if (const auto first = segment_holding(folder_, read_)) {
+    if (const auto first = segment_holding(folder_, read_))
       end_ = std::max(end_, scan_log(folder_, first->start, [](std::string_view) {}).end);
-      for (const Segment& segment : list_segments(folder_)) File(segment.path, O_WRONLY).sync();
-    }
     log_ = std::make_unique<Log>(folder_, end_);
     syncer_ = std::thread([this] { run_syncer(); });
   }

@@ -95,6 +95,16 @@ TEST_CASE("an outbox keeps its order through overflow, a restart and a backup") 
   CHECK(!std::filesystem::exists(copy.overflow(1)));
 }
 
+TEST_CASE("a backup fails, rather than leave out a spool that has moved on") {
+  const TemporaryFolder parent;
+  const Folder folder = Folder::acquire(parent.path + "/state");
+  const Log journal(folder.journal(), 0), spool(folder.spool(1), 100);
+  Checkpoint checkpoint;
+  checkpoint.chains.push_back({{"in", "mqtt", 0, 0, {}, {}, false, true}, never, "", 1, {}});
+  folder.commit(checkpoint);
+  check_contains(error_of([&] { folder.back_up(parent.path + "/copy"); }), "is missing");
+}
+
 TEST_CASE("an outbox with no disk is full at its limit, until it is emptied") {
   std::atomic<int> full = 0;
   Outbox outbox("", {}, full);
