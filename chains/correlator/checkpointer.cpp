@@ -17,7 +17,8 @@ void Checkpointer::run() {
   for (Clock::duration last_took{}; !stop_.is_raised();) {
     // However large the state, routine checkpoints take a tenth of the time at most.
     const auto patience = std::max(std::chrono::duration_cast<Clock::duration>(interval_.load()), 10 * last_took);
-    const Sequencer::Need need = sequencer_.await_need(outage.ongoing() ? Clock::duration() : patience);
+    const auto need = sequencer_.await_need(outage.ongoing() ? Clock::duration() : patience);
+    if (!need) return;
     if (need == Sequencer::Need::none && !outage.ongoing()) continue;
     try {
       const auto started = Clock::now();

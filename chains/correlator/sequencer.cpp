@@ -309,14 +309,14 @@ Sequencer::Need Sequencer::need() const {
   return journal_size() > 0 || has_undelivered_ ? Need::routine : Need::none;
 }
 
-Sequencer::Need Sequencer::await_need(Clock::duration patience) {
+std::optional<Sequencer::Need> Sequencer::await_need(Clock::duration patience) {
   std::unique_lock lock(mutex_);
   // The journal's own thread rings without this lock, so its call could be missed.
   for (const auto deadline = Clock::now() + patience;
        Clock::now() < deadline && need() != Need::urgent && !is_closed_;) {
     need_changed_.wait_until(lock, std::min(deadline, Clock::now() + 1s));
   }
-  return is_closed_ ? Need::none : need();
+  return is_closed_ ? std::nullopt : std::optional(need());
 }
 
 void Sequencer::close() {

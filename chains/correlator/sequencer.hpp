@@ -53,8 +53,8 @@ class Sequencer {
   /// Holds events up only while state is copied in memory. Throws if the checkpoint cannot be written.
   void checkpoint(bool is_final = false);
   enum class Need { none, routine, urgent };
-  /// Waits, for `patience` at most, until a checkpoint is urgent or the sequencer is closed.
-  Need await_need(std::chrono::steady_clock::duration patience);
+  /// Waits, for `patience` at most, until a checkpoint is urgent. Gives nothing once the sequencer is closed.
+  std::optional<Need> await_need(std::chrono::steady_clock::duration patience);
 
   /// Stops the clock, and admits nothing more.
   void close();
