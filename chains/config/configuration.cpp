@@ -81,14 +81,20 @@ class Reader {
     report_.attempt([&] {
       for (const Node::Entry& entry : document[section].as_map(fmt::format("'{}'", section))) {
         const auto [first, is_new] = defined_.emplace(std::pair(what.empty() ? section : what, entry.name()), &entry);
-        const bool is_harmless =
-            what.empty() || (what == "plug-in" && first->second->value.canonical() == entry.value.canonical());
-        if (is_new) report_.attempt([&] { read_entry(entry); });
-        if (is_new || is_harmless) continue;
-        report_.error(entry.key.at, fmt::format("the {} '{}' is defined twice", what, entry.name()),
-                      "it was first at " + first->second->key.at.place());
+        is_new ? void(report_.attempt([&] { read_entry(entry); })) : report_repeat(entry, *first->second, what);
       }
     });
+  }
+
+  void report_repeat(const Node::Entry& entry, const Node::Entry& first, std::string_view what) {
+    const bool is_same = first.value.canonical() == entry.value.canonical();
+    const std::string hint = "it was first at " + first.key.at.place();
+    if (what.empty()) {
+      if (!is_same && entry.name() != "initialization")  // whose lists have all been read
+        report_.warn(entry.key.at, fmt::format("'{}' is already set, so this is ignored", entry.name()), hint);
+    } else if (!is_same || what != "plug-in") {
+      report_.error(entry.key.at, fmt::format("the {} '{}' is defined twice", what, entry.name()), hint);
+    }
   }
 
   void read_manager(const Node::Entry& entry) {

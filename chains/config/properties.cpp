@@ -30,9 +30,9 @@ class PropertyScanner {
     if (next_ == text_.size()) return std::nullopt;
     const size_t start = next_;
     std::string name = read_until("=: \t\f\r\n");
-    skip(blanks);
+    skip_gap();
     next_ += at_one_of("=:") ? 1 : 0;
-    skip(blanks);
+    skip_gap();
     std::string value = read_until("\r\n");
     return Property{std::move(name), std::move(value), {source_, start, next_ - start}};
   }
@@ -45,6 +45,11 @@ class PropertyScanner {
   }
   void skip(std::string_view characters) {
     while (at_one_of(characters)) ++next_;
+  }
+
+  // Blanks, which may go on in the next line.
+  void skip_gap() {
+    for (skip(blanks); text_.substr(next_, 2) == "\\\n" || text_.substr(next_, 2) == "\\\r";) ++next_, read_escape();
   }
 
   // Unlike Java, drops blanks at the end, which nobody can see, unless they are escaped.

@@ -38,6 +38,8 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& text) override {
     Open scalar = start(Node::scalar, at(mark, text.size() + (tag == "!" ? 2 : 0)), anchor);
     if (tag == "?") refuse_no_break_space(text, scalar.node.at);
+    // The file is UTF-8, but yaml-cpp turns these two escapes into single bytes.
+    if (!is_utf8(text)) throw Mistakes(scalar.node.at, R"(\_ and \N cannot be read)", R"(write \u00A0 or \u0085)");
     scalar.node.text = text;
     charge(text.size(), scalar.node.at);
     add(std::move(scalar));

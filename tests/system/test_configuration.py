@@ -35,6 +35,7 @@ ECHO = "define stream In (v string); from In insert into Out;"
     ("startChains", "startChain", ["did you mean 'startChains'?"]),
     ("startChains", "dynamicChains", ["trades.yaml:11:1:", "is repeated"]),
     ('write: "-"', 'write: "-', ["a quote above is never closed"]),
+    ('write: "-"', r'write: "a\_b"', [r"write \u00A0"]),
     ("startChains", "---\nstartChains", ["one YAML document"]),
     ("- jsonCodec\n    - str", "- jsonCodec:\n      filterOnContentType: true\n    - str", ["indent an option"]),
     ("automaticResponses: true", "automaticResponses: yes", ["true or false"]),
@@ -86,6 +87,7 @@ def test_an_alias_bomb_is_refused(work):
 @pytest.mark.parametrize("placeholder, properties, value", [
     ("${a.b}", b"# c\n! d\n a.b : x y  \na.b=second", "x y"),
     ("${a}", b"b=1\r\na=${b}\\\r\n   2\\u00e9\\ud83d\\ude00\\t\\\\", "12é😀\\t\\\\"),
+    ("${a}", b"a \\\n  \\\r\n  = \\\n  x", "x"),
     ("${a}", b"a=\xe9", "é"),
     ("${a}", "\ufeffa=é".encode(), "é"),
     ("${a}", "a=é".encode("utf-16"), "é"),
@@ -132,6 +134,14 @@ def test_a_chain_cannot_be_defined_in_two_files(work):
     for name in ("a.yaml", "b.yaml"):
         work.write(name, CHAINS % "")
     assert "the chain 'in' is defined twice" in work.catena("check", ".", status=2).stderr
+
+
+def test_a_setting_that_another_file_has_decided_gets_a_warning(work):
+    work.configure(source=file_input(), settings={"shutdownTimeoutSecs": 1, "logLevel": "INFO"})
+    work.write("later.yaml", "correlator: {shutdownTimeoutSecs: 2, logLevel: INFO}")
+    done = work.catena("check", ".")
+    assert "later.yaml:1:14: warning: 'shutdownTimeoutSecs' is already set" in done.stderr
+    assert done.stdout.endswith(" 1 warning\n")
 
 
 @pytest.mark.parametrize("change, expected", [
