@@ -1,6 +1,7 @@
 // Gives a cluster its clients, with the settings of its manager.
 #include <unistd.h>
 
+#include "core/support/host_name.hpp"
 #include "core/support/random.hpp"
 #include "core/support/text.hpp"
 #include "transports/kafka/admin.hpp"
@@ -30,9 +31,7 @@ std::set<std::string> servers_of(const Manager& manager) {
 }
 
 Settings for_readers(const Manager& manager) {
-  char host[256] = "";
-  ::gethostname(host, sizeof host - 1);
-  return manager.consumer.with({{"client.id", fmt::format("{}-{}", host, ::getpid())},
+  return manager.consumer.with({{"client.id", fmt::format("{}-{}", host_name(), ::getpid())},
                                 {"group.instance.id", ""},
                                 {"isolation.level", "read_committed"},
                                 {"auto.offset.reset", "earliest"},
