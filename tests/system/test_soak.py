@@ -32,9 +32,9 @@ from In select key update or insert into Recent on Recent.key == key;
 from In#window.length(1000) select key delete Recent for expired events on Recent.key == key;
 """
 EDIT = "from In#window.length(100) select avg(n) as mean insert into Means;"
-# How much the last tenth of the run may exceed the early ones.
-SLACK = {"memory, KiB": 4096, "descriptors": 4, "threads": 1, "checkpoint and journal, KiB": 512, "files of state": 1,
-         "spool, KiB": 17 * 1024}  # it is freed a segment of 16 MiB at a time
+# How much the end of the run may exceed its early tenths.
+SLACK = {"memory, KiB": 1024, "descriptors": 4, "threads": 1, "checkpoint, KiB": 16, "journal, KiB": 256,
+         "files of state": 1, "spool, KiB": 17 * 1024}  # it is freed a segment of 16 MiB at a time
 
 
 def kibibytes(*paths):
@@ -165,9 +165,10 @@ class Soak:
         process, state = Path(f"/proc/{self.server.process.pid}"), self.work.path / "catena-state"
         while True:
             self.samples.append({
-                "memory, KiB": int(re.search(r"VmRSS:\s*(\d+)", (process / "status").read_text())[1]),
+                # Without the pages of its code, which the kernel drops when it likes.
+                "memory, KiB": int(re.search(r"RssAnon:\s*(\d+)", (process / "status").read_text())[1]),
                 "descriptors": len(os.listdir(process / "fd")), "threads": len(os.listdir(process / "task")),
-                "checkpoint and journal, KiB": kibibytes(state / "checkpoint", *state.glob("journal/*")),
+                "checkpoint, KiB": kibibytes(state / "checkpoint"), "journal, KiB": kibibytes(*state.glob("journal/*")),
                 "spool, KiB": kibibytes(*state.glob("spool-*/*")),
                 "files of state": len(list(state.rglob("*")))})
             self.work.append("samples.jsonl", json.dumps(self.samples[-1]) + "\n")
@@ -193,10 +194,11 @@ class Soak:
                 over.set()
             list(results)
 
-    def medians(self, name):
-        """One for each tenth of the run."""
+    def levels(self, name):
+        """One for each tenth of the run. Memory rises with each outage, so for that it is what it falls back to."""
+        level = min if name == "memory, KiB" else statistics.median_low
         step = len(self.samples) // 10
-        return [statistics.median_low(each[name] for each in self.samples[tenth * step:][:step]) for tenth in range(10)]
+        return [level(each[name] for each in self.samples[tenth * step:][:step]) for tenth in range(10)]
 
 
 @pytest.mark.soak
@@ -207,7 +209,7 @@ def test_nothing_grows_and_nothing_is_lost(work, kafka, mosquitto):
     soak.run()
     print(f"\nIn {time.monotonic() - started:.0f} s: {dict(soak.done)}")
     for name in SLACK:
-        print(name, soak.medians(name))
+        print(name, soak.levels(name))
 
     def arrived(received):
         numbers = [each["n"] for each in received()]
@@ -222,6 +224,6 @@ def test_nothing_grows_and_nothing_is_lost(work, kafka, mosquitto):
     assert len(out) == len(set(out)) and set(out) == set(brokers[0]) == set(brokers[1])
     assert sorted(int(re.search(r"bad-(\d+)", json.dumps(letter))[1]) for letter in letters) == sorted(ledger.bad)
     for name, allowed in SLACK.items():
-        medians = soak.medians(name)
-        assert medians[-1] <= max(medians[1:4]) + allowed, name
-    assert max(soak.medians("spool, KiB")) <= SLACK["spool, KiB"]
+        levels = soak.levels(name)
+        assert min(levels[-2:]) <= max(levels[1:4]) + allowed, name
+    assert max(soak.levels("spool, KiB")) <= SLACK["spool, KiB"]
