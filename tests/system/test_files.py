@@ -1,10 +1,11 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from harness import COPIER, OUTPUT, file_input, http_input, numbered, wait_until
+from harness import BUILD, CATENA, COPIER, OUTPUT, file_input, http_input, numbered, wait_until
 
 
 def test_a_bad_line_becomes_a_dead_letter_with_its_place(work):
@@ -144,3 +145,67 @@ def test_replay_goes_on_past_a_bad_line(work):
     assert [json.loads(line)["data"] for line in done.stdout.splitlines()] == [{"n": 1}, {"n": None}]
     assert "standard input:2: attribute 'n' is missing" in done.stderr
     assert [letter["payload"] for letter in work.dead_letters()] == steps[1:4]
+
+
+@pytest.fixture(params=["write", "writeFolder"])
+def named_output(request, work):
+    """An event goes to out/N.jsonl, or with `write` always to out/1.jsonl."""
+    (work.path / "out").mkdir()
+    name = "1" if request.param == "write" else "{{n}}"
+    work.configure(f"define stream In (n long); @sink(type='file', file.uri='out/{name}.jsonl', "
+                   "@map(type='text', @payload('event {{n}}'))) define stream Out (n long); from In insert into Out;",
+                   http_input(), out=None)
+    return work.path / "out" / "1.jsonl"
+
+
+def crash_in_a_write(work, path):
+    server = work.serve(env={"LD_PRELOAD": str(BUILD / "tests" / "libfailing-disk.so"), "FAIL_IN": str(path),
+                             "FAIL_AT": "1", "FAIL_HOW": "lasting", "FAIL_FLAG": str(work.path / "fault")})
+    assert server.post({"n": 1})[0] == 202
+    server.await_log("cannot deliver")
+    server.kill()
+
+
+@pytest.mark.unsanitized
+def test_a_line_that_a_crash_tore_is_cut_off(work, named_output):
+    named_output.write_text("mine\n")
+    crash_in_a_write(work, named_output)
+    work.serve().stop()
+    assert named_output.read_text() == "mine\nevent 1\n"
+    assert "user.catena.writing" not in os.listxattr(named_output)
+
+
+@pytest.mark.unsanitized
+def test_a_torn_file_that_was_written_anew_is_not_cut(work, named_output):
+    crash_in_a_write(work, named_output)
+    named_output.write_text("mine")
+    work.serve().stop()
+    assert named_output.read_text() == "mine\nevent 1\n"
+
+
+def test_anyone_elses_unended_line_outlives_a_crash(work, named_output):
+    work.serve().kill()
+    named_output.write_text("first\nmine")
+    server = work.serve()
+    assert server.post({"n": 1})[0] == 202
+    server.stop()
+    assert named_output.read_text() == "first\nmine\nevent 1\n"
+
+
+def test_a_folder_that_cannot_be_read_is_named(work):
+    work.configure(COPIER, source=file_input(read=None, readFolder="in"))
+    (work.path / "in").mkdir(mode=0o300)
+    as_any_user = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    done = subprocess.run([*as_any_user, CATENA, "run", *work.FILES], cwd=work.path, capture_output=True, text=True,
+                          timeout=60)
+    assert done.returncode == 2 and "cannot open in: Permission denied" in done.stderr
+
+
+def test_a_file_whose_name_is_not_utf8_is_read_and_its_dead_letters_are_kept(work):
+    work.configure(COPIER, source=file_input(read=None, readFolder="in"))
+    work.write(os.fsdecode(b"in/caf\xe9"), '{"n": 1}\noops\n')
+    server = work.launch()
+    server.await_log("in/caf\\xe9:2")
+    server.stop()
+    assert work.column("n") == [1]
+    assert [letter["payload"] for letter in work.dead_letters()] == ["oops"]

@@ -44,13 +44,6 @@ def test_after_sigterm_no_output_is_repeated(work):
     assert [count_on_restart(work) for _ in range(3)] == work.column("count") == [1, 2, 3]
 
 
-def test_a_torn_last_line_of_output_is_cut_off(work):
-    work.configure(http=http_input())
-    crash_after(work, [1])
-    work.append("out.jsonl", '{"n":1,"cou')
-    assert count_on_restart(work) == 2
-
-
 def test_a_torn_journal_is_cut_off_and_damage_is_reported(work):
     work.configure(http=http_input(), settings={"checkpointIntervalSecs": 1000})
     crash_after(work, [1, 2, 3])

@@ -52,7 +52,7 @@ LineWriter& FolderWriter::writer_for(std::string_view name) {
 }
 
 void FolderWriter::flush() {
-  for (const auto& [name, writer] : std::exchange(unflushed_, {})) writer.flush();
+  for (auto& [name, writer] : std::exchange(unflushed_, {})) writer.flush();
 }
 
 }  // namespace catena::file

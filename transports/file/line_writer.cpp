@@ -24,17 +24,18 @@ LineWriter::LineWriter(Context context, std::string_view path) : context_(contex
   }
 }
 
-void LineWriter::open(bool cuts_torn_line) {
+void LineWriter::open(bool is_recovering) {
   file_ = File::open_or_standard(path_, O_WRONLY | O_APPEND | O_CREAT, STDOUT_FILENO);
   header_.clear();
   is_regular_ = S_ISREG(file_.status().st_mode);
-  if (!is_regular_ || path_ == "-") return;
-  end_last_line(cuts_torn_line);
+  if (!is_named_file()) return;
+  end_last_line(is_recovering ? WriteMark::of(file_) : WriteMark());
+  WriteMark::remove_from(file_);
   if (context_.durable()) sync_parent(path_);
 }
 
 // An unfinished line of our own is cut off, since it will be written again. Anyone else's is kept, and ended.
-void LineWriter::end_last_line(bool cuts_torn_line) const {
+void LineWriter::end_last_line(const WriteMark& unfinished) const {
   const File reader(path_, O_RDONLY);
   const auto size = static_cast<uint64_t>(reader.status().st_size);
   uint64_t whole = size;
@@ -44,20 +45,21 @@ void LineWriter::end_last_line(bool cuts_torn_line) const {
     whole = start + (piece.view().rfind('\n') + 1);
     if (whole > start) break;
   }
-  if (whole < size) cuts_torn_line ? file_.truncate(whole) : file_.write("\n");
+  if (whole < size) unfinished.is_torn(reader, whole) ? file_.truncate(whole) : file_.write("\n");
 }
 
 void LineWriter::write(Batch& batch) {
   struct stat at_path {};
-  if (is_regular_ && path_ != "-" && (::stat(path_.c_str(), &at_path) != 0 || !is_same_file(at_path, file_.status()))) {
+  if (is_named_file() && (::stat(path_.c_str(), &at_path) != 0 || !is_same_file(at_path, file_.status()))) {
     flush();  // it was rotated or removed
     open(false);
-  } else if (may_be_torn_ && is_regular_ && path_ != "-") {
-    end_last_line(true);
+  } else if (is_named_file() && may_be_torn_) {
+    end_last_line(unflushed_);
   }
   lines_.clear();
   const bool has_rows = context_.wants(CATENA_WANTS_ROWS);
-  bool needs_header = has_rows && (is_regular_ ? file_.status().st_size == 0 : !has_written_);
+  const auto size = static_cast<uint64_t>(is_regular_ ? file_.status().st_size : 0);
+  bool needs_header = has_rows && (is_regular_ ? size == 0 : !has_written_);
   batch.transform([&](const Message& message) {
     if (message.payload.is_null()) return drop();
     std::string_view line = message.payload.text();
@@ -65,8 +67,7 @@ void LineWriter::write(Batch& batch) {
     if (!has_rows && line.find('\n') != std::string_view::npos)
       return reject("it holds a newline, so it cannot be written as one line");
     if (const Value header = has_rows ? message.metadata["file"]["header"] : Value(); header.is_string()) {
-      if (header_.empty())
-        header_ = needs_header || !is_regular_ || path_ == "-" ? std::string(header.text()) : first_row();
+      if (header_.empty()) header_ = needs_header || !is_named_file() ? std::string(header.text()) : first_row();
       if (header.text() != header_)
         return reject("its columns {} are not those of the file, {}", quote(header.text()), quote(header_));
       if (std::exchange(needs_header, false)) lines_.append(header_ + "\n");
@@ -75,6 +76,12 @@ void LineWriter::write(Batch& batch) {
     lines_.append('\n');
     return ok();
   });
+  append_lines(size);
+}
+
+void LineWriter::append_lines(uint64_t file_size) {
+  unflushed_.cover(file_size, lines_.view());
+  if (is_named_file() && context_.durable()) unflushed_.put_on(file_);
   try {
     may_be_torn_ = true;
     file_.write(lines_.view());
@@ -92,8 +99,12 @@ std::string LineWriter::first_row() const {
   return std::string(next_line(start.view(), true, Lines::csv_rows).value_or(Line{}).text);
 }
 
-void LineWriter::flush() const {
-  if (is_regular_ && context_.durable()) file_.sync();
+void LineWriter::flush() {
+  if (!is_regular_ || !context_.durable()) return;
+  file_.sync();
+  if (!is_named_file() || may_be_torn_) return;
+  WriteMark::remove_from(file_);
+  unflushed_ = {};
 }
 
 }  // namespace catena::file

@@ -3,7 +3,7 @@
 
 #include <catena/transport.hpp>
 
-#include "core/support/file.hpp"
+#include "transports/file/write_mark.hpp"
 
 namespace catena::file {
 
@@ -16,18 +16,21 @@ class LineWriter {
   LineWriter(Context context, std::string_view path);
 
   void write(Batch& batch);
-  void flush() const;
+  void flush();
 
  private:
-  void open(bool cuts_torn_line);
+  bool is_named_file() const { return is_regular_ && path_ != "-"; }
+  void open(bool is_recovering);
   std::string first_row() const;
-  void end_last_line(bool cuts_torn_line) const;
+  void end_last_line(const WriteMark& unfinished) const;
+  void append_lines(uint64_t file_size);
 
   Context context_;
   std::string path_;
   File file_;
   bool is_regular_ = false;
   bool may_be_torn_ = false, has_written_ = false;
+  WriteMark unflushed_;
   std::string header_;  // of a CSV file
   Buffer lines_;
 };
