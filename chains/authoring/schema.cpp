@@ -134,14 +134,12 @@ class SchemaWriter {
 
   /// What `global_options` give is not required again.
   Value options_for(const catena_plugin& plugin, const Node* global_options) {
-    const Value defaults = plugin.defaults ? Value(plugin.defaults(&arena_)) : Value();
     std::vector<Field> properties;
     std::vector<Value> required;
     Value others = false;
     for (const catena_option& option : options_of(plugin)) {
       Value schema = arena_.with(type_of(option), "description", option.help ? option.help : "");
-      const Value fallback = defaults[option.name];
-      if (option.required == 0 && !fallback.is_null() && fallback != Value("") && fallback != Value::list({}))
+      if (const Value fallback = default_of(plugin, option, arena_); !fallback.is_null())
         schema = arena_.with(schema, "default", fallback);
       if (option.required != 0 && !(global_options && global_options->find(option.name)))
         required.emplace_back(option.name);

@@ -56,14 +56,12 @@ Catalog catalog_of(const Configuration& configuration) {
 
 void print_options(std::string_view heading, const catena_plugin& plugin) {
   OwnedArena arena;
-  const Value defaults = plugin.defaults ? Value(plugin.defaults(&arena)) : Value();
   if (plugin.option_count > 0) fmt::print("\n{}:\n", heading);
   for (const catena_option& option : options_of(plugin)) {
-    const Value fallback = defaults[option.name];
-    const bool has_default = !fallback.is_null() && fallback != Value("") && fallback != Value::list({});
+    const Value fallback = default_of(plugin, option, arena);
     const std::string presence = option.required != 0 ? "; required"
-                                 : has_default        ? "; default " + to_json(fallback)
-                                                      : "";
+                                 : fallback.is_null() ? ""
+                                                      : "; default " + to_json(fallback);
     fmt::print("  {} ({}{})\n      {}\n", option.name, describe(option), presence, option.help);
   }
 }

@@ -44,6 +44,12 @@ std::vector<catena_option> options_of(const catena_plugin& plugin) {
   return options;
 }
 
+Value default_of(const catena_plugin& plugin, const catena_option& option, Arena& arena) {
+  if (option.required != 0 || !plugin.defaults) return {};
+  const Value value = Value(plugin.defaults(&arena))[option.name];
+  return value == Value("") || value == Value::list({}) ? Value() : value;
+}
+
 std::string describe(const catena_option& option) {
   if (option.choices) return fmt::format("one of {}", fmt::join(split(option.choices, '|'), ", "));
   if (option.type == CATENA_OPTION_INTEGER && option.minimum >= 0) {

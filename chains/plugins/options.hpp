@@ -6,6 +6,8 @@
 namespace catena::chains {
 
 std::vector<catena_option> options_of(const catena_plugin& plugin);
+/// Null if it has none to speak of: it is required, or its default is empty.
+Value default_of(const catena_plugin& plugin, const catena_option& option, Arena& arena);
 /// "text", "an integer from 1 to 9", and so on.
 std::string describe(const catena_option& option);
 
