@@ -144,3 +144,17 @@ def test_a_session_that_is_said_to_be_present_is_subscribed_again_and_a_lower_qo
         return packet(0x90, packet_id + b"\0\0") + (b"" if received[SUBSCRIBE][1:] else packet(0xE0, b"\x8b\0"))
     with scripted_broker(work, "@subscribe('mqtt:z')", grant_qos_0) as received:
         work.launch().await_log("grants 'z' only QoS 0", times=2)
+
+
+@pytest.mark.parametrize("written", ["$share/g", "$share/g/", "$share//a", "$share/+/a"])
+def test_a_shared_filter_needs_a_plain_group_and_a_filter(work, written):
+    configure(work, "127.0.0.1:1", COPIER, {"in": [EVENT_MAP, "jsonCodec", {"mqttTransport": {"subscribe": written}}]})
+    assert "is not like $share/group/filter" in work.catena("check", *work.FILES, status=2).stderr
+
+
+def test_a_password_needs_a_user_name_in_the_old_protocol(work):
+    options = {"brokerURL": "127.0.0.1:1", "mqttVersion": "3.1.1", "authentication": {"password": "s3cret"}}
+    work.write("chains.yaml", json.dumps({
+        "dynamicChainManagers": {"broker": {"transport": "mqttTransport", "managerConfig": options}},
+        "dynamicChains": {"in": [EVENT_MAP, "jsonCodec", "mqttTransport"]}}))
+    assert "needs a 'username'" in work.catena("check", "chains.yaml", status=2).stderr

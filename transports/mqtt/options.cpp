@@ -16,6 +16,8 @@ void Options::check() {
     throw Error("'brokerURL' must start with tcp://, ssl://, ws:// or wss://");
   check_texts(authentication, "authentication",
               {"username", "password", "certificateFile", "privateKeyFile", "certificatePassword"});
+  if (!is_version_5() && text_in(authentication, "username").empty() && !text_in(authentication, "password").empty())
+    throw Error("with MQTT 3.1.1, a 'password' needs a 'username'");
   check_texts(will, "lastWill", {"topic", "payload", "retain"});
   if (!will.is_null()) check_topic(text_in(will, "topic"));
   for (const std::string& path :

@@ -38,9 +38,11 @@ inline void check_filter(std::string_view filter) {
     return level == "+" || (level == "#" && &level == &levels.back()) ||
            level.find_first_of("+#") == std::string_view::npos;
   };
-  if (!is_sendable(filter) || !std::ranges::all_of(levels, is_sound) || (is_shared(filter) && levels.size() < 3)) {
+  if (!is_sendable(filter) || !std::ranges::all_of(levels, is_sound)) {
     throw Error("{} is not a topic filter: + and # each stand for a whole level, and # comes last", quote(filter));
   }
+  if (is_shared(filter) && (levels.size() < 3 || levels[1].empty() || levels[1] == "+" || group_of(filter) == filter))
+    throw Error("{} is not like $share/group/filter, with no wildcard in the group", quote(filter));
 }
 
 inline bool matches(std::string_view filter, std::string_view topic) {
