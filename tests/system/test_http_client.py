@@ -95,6 +95,22 @@ def test_a_location_may_be_just_a_query_and_a_cookie_may_have_an_old_form_of_dat
     assert (service.requests[1]["path"], service.requests[1]["headers"]["Cookie"]) == ("/a/b?page=2", "a=1")
 
 
+@pytest.mark.parametrize("cookies, sent", [
+    (["=1", "a=1; Path=/other; Path=/", "b=1; Max-Age=60; Max-Age=0"], "a=1"),
+    (["a=1; Path=/", "a=2; Path=/in"], "a=2; a=1"),
+    (["a=1; Expires=1 Jan 1970 0:00:01", "b=1; Expires=Tue, 01-Jan-69 00:00:00 GMT"], "b=1"),
+    (["a=1; Max-Age=99999999999; Expires=Thu, 01 Jan 1970 00:00:00 GMT"], "a=1"),
+    ([*(f"c{n}=1; Path=/a" for n in range(200)), "z=1; Path=/in"], "z=1")])
+def test_cookies_are_kept_as_a_browser_keeps_them(work, serve, cookies, sent):
+    def answer(request):
+        lines = "".join(f"Set-Cookie: {each}\r\n" for each in cookies)
+        return 200, b"", {"X": f"y\r\n{lines.strip()}"}  # a map cannot repeat a name
+    service = serve(answer)
+    prepare(work, service, count=2, basePath="/in")
+    work.run("--no-state")
+    assert service.requests[1]["headers"]["Cookie"] == sent
+
+
 @contextlib.contextmanager
 def scripted(responses, reads_bodies=True):
     """Gives the element for a service that sends each response once. It hangs up after one that has no length."""
@@ -121,18 +137,21 @@ def test_each_way_that_a_response_may_end(work):
         b"HTTP/1.1 304 Not Modified\r\nContent-Length: 7\r\n\r\n",
         b'HTTP/1.1 200 %s\r\nPolicy: %s\r\nContent-Length:\r\n 7\r\n\r\n{"n":2}' % (b"x" * 200_000, b"y" * 9000),
         chunked + b'7\r\n{"n":9}too long\r\n0\r\n\r\n',  # so the request is sent again
-        b'HTTP/1.0 200 OK\r\n\r\n{"n":3}']
-    work.write("in.jsonl", numbered(range(4)))
+        b'HTTP/1.1 200 OK\r\nContent-Length: 7\r\nContent-Length: 8\r\n\r\n{"n":9}',  # and again
+        b'HTTP/1.1 200 OK\r\nContent-Length: 7, 7\r\n\r\n{"n":3}',
+        b'HTTP/1.0 200 OK\r\n\r\n{"n":4}']
+    work.write("in.jsonl", numbered(range(5)))
     with scripted(responses) as element:
         work.configure("define stream In (n long); define stream Out (n long); from In insert into Asks;",
                        source=file_input(), ask=[{"apama.eventMap": {"subscribeChannels": "Asks",
                                                                      "defaultEventType": "Out"}}, "jsonCodec", element])
         work.run("--no-state")
-    assert work.column("n") == [1, 2, 3]
+    assert work.column("n") == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("response, cause", [
     (b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", "answered 413"),
+    (b"HTTP/1.1 400 Bad\r\nTransfer-Encoding: gzip, chunked\r\n\r\n", "Transfer-Encoding 'gzip'"),
     (b"HTTP/1.1 400 Bad\r\nContent-Length: 99999999999\r\n\r\n", "the response is over")])
 def test_a_refusal_is_heard_though_the_service_hangs_up_on_the_body(work, response, cause):
     work.write("in.jsonl", '{"text": "%s"}' % ("x" * 12_000_000))

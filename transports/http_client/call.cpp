@@ -5,6 +5,7 @@
 
 #include "core/support/binary.hpp"
 #include "core/support/compression.hpp"
+#include "core/support/http/framing.hpp"
 #include "core/support/http/metadata.hpp"
 #include "core/support/json.hpp"
 
@@ -21,6 +22,14 @@ std::string percent_encode(std::string_view text, std::string_view also_plain = 
     is_plain ? encoded += c : encoded += fmt::format("%{:02X}", static_cast<uint8_t>(c));
   }
   return encoded;
+}
+
+// Servers do not decode a field's name, so only what could break out of its quotes is encoded.
+std::string field_name(std::string_view name) {
+  std::string written;
+  for (const char c : name)
+    http::is_control(c) || c == '"' || c == '\\' ? written += percent_encode({&c, 1}) : written += c;
+  return written;
 }
 
 std::string target_of(const Message& message, std::string_view base_path, Arena& arena) {
@@ -62,8 +71,7 @@ void write_form(const Message& message, Outgoing& request, Arena& arena) {
   request.body.clear();
   for (const auto& [name, content] : fields) {
     const Value about = message.metadata["http"]["form"][name];
-    request.body +=
-        fmt::format("--{}\r\nContent-Disposition: form-data; name=\"{}\"", boundary, percent_encode(name, " []"));
+    request.body += fmt::format("--{}\r\nContent-Disposition: form-data; name=\"{}\"", boundary, field_name(name));
     if (about["filename"].is_string())
       request.body += fmt::format("; filename=\"{}\"", percent_encode(about["filename"].text(), " "));
     if (about["contentType"].is_string())

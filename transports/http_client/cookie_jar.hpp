@@ -1,4 +1,5 @@
-// The cookies that one service has set.
+// The cookies that one service has set (RFC 6265). They go back only to its own host, port and protocol, so Domain and
+// Secure have nothing to decide.
 #pragma once
 
 #include <ctime>
@@ -20,9 +21,11 @@ class CookieJar {
   struct Cookie {
     std::string value;
     std::time_t expiry;
+    uint64_t last_use;
   };
 
   std::mutex mutex_;
+  uint64_t uses_ = 0;
   std::map<std::pair<std::string, std::string>, Cookie, std::greater<>> cookies_;  // by path and name
 };
 

@@ -35,6 +35,36 @@ http::Pairs headers_in(std::string_view head) {
   return headers;
 }
 
+// In lower case, from every header of this name.
+std::vector<std::string> items_in(const http::Response& response, std::string_view name) {
+  std::vector<std::string> items;
+  for (const auto& [each, value] : response.headers) {
+    if (each != name) continue;
+    for (const std::string_view item : split(value, ',')) items.push_back(lower_case(trim(item)));
+  }
+  std::erase(items, "");
+  return items;
+}
+
+bool is_chunked(const http::Response& response) {
+  const std::vector<std::string> codings = items_in(response, "transfer-encoding");
+  for (const std::string& coding : codings) {
+    if (coding != "chunked" && coding != "identity")
+      throw Error("the response has the Transfer-Encoding {}, which was not asked for", quote(coding));
+  }
+  return std::ranges::count(codings, "chunked") > 0;
+}
+
+std::optional<size_t> length_of(const http::Response& response) {
+  std::optional<size_t> length;
+  for (const std::string& written : items_in(response, "content-length")) {
+    const std::optional<size_t> each = parse_number<size_t>(written);
+    if (!each || each != length.value_or(*each)) malformed("Content-Length");
+    length = each;
+  }
+  return length;
+}
+
 ssize_t despite_signals(const auto& transfer) {
   for (;;) {
     errno = 0;
@@ -85,8 +115,7 @@ bool Wire::receive_response() {
   } while (response.status < 200 && response.status != 101);
   if (was_cut_off_ && response.status < 300) return false;
   const bool has_body = !reply_.omits_body && response.status != 204 && response.status != 304;
-  const bool is_chunked = equal_ignoring_case(http::value_in(response.headers, "transfer-encoding"), "chunked");
-  if (has_body && !(is_chunked ? receive_chunks() : receive_body())) return false;
+  if (has_body && !(is_chunked(response) ? receive_chunks() : receive_body())) return false;
   closes_ |= was_cut_off_ || !received_.empty();
   summary_ = fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\n{}\r\n", response.status,
                          closes_ ? "Connection: close\r\n" : "");
@@ -103,8 +132,7 @@ bool Wire::receive_head() {
   }
   const std::string_view head = received_.view().substr(0, end + 1);
   reply_.response = {status_in(head), {}, headers_in(head)};
-  closes_ = head.starts_with("HTTP/1.0") ||
-            lower_case(http::value_in(reply_.response.headers, "connection")).find("close") != npos;
+  closes_ = head.starts_with("HTTP/1.0") || std::ranges::count(items_in(reply_.response, "connection"), "close") > 0;
   received_.drop_front(end + head_end.size());
   return true;
 }
@@ -129,9 +157,7 @@ bool Wire::receive_chunks() {
 
 // With no length, it ends with the connection.
 bool Wire::receive_body() {
-  const std::string_view written = http::value_in(reply_.response.headers, "content-length");
-  const std::optional<size_t> length = parse_number<size_t>(written);
-  if (!length && !written.empty()) malformed("Content-Length");
+  const std::optional<size_t> length = length_of(reply_.response);
   closes_ |= !length;
   for (ssize_t count = 1; count > 0 && received_.size() < length.value_or(SIZE_MAX);) {
     if (length.value_or(received_.size()) > largest_response) too_large();
