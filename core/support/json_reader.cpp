@@ -74,6 +74,8 @@ std::string_view cause_of(rapidjson::ParseErrorCode code) {
       return "more follows the first value; to send several, put them in a list";
     case rapidjson::kParseErrorNumberTooBig:
       return "the number is out of range";
+    case rapidjson::kParseErrorStringEscapeInvalid:  // it gives this for both
+      return "a string has an unknown escape, or a control character such as a tab that is not escaped";
     default:
       const std::string_view sentence = rapidjson::GetParseError_En(code);
       return sentence.substr(0, sentence.rfind('.'));

@@ -26,6 +26,7 @@ def raw(body):
 
 
 @pytest.mark.parametrize("body, status, cause", [
+    (b'{"text": "a\tb"}', 400, "a tab that is not escaped"),
     (b'{"n": 1,', 400, "invalid JSON at byte 9"),
     (b'{"n": 1, "text": "\xff", "small": 1}', 400, "invalid UTF-8 at byte 19"),
     ({**GOOD, "n": "many"}, 400, "attribute 'n' must be long, not the text 'many'"),
