@@ -161,7 +161,7 @@ def test_requests_and_connections_past_a_limit_are_refused(work):
     server = work.serve("--no-state")
     cap(server.process.pid)
     for request, status in [
-            (post(path="/" + "a" * 8192), 400), (post(repeat("h@: x\r\n", 200)), 431),
+            (post(path="/" + "a" * 8192), 414), (post(repeat("h@: x\r\n", 200)), 431),
             (post(f"h: {'x' * 65536}\r\n"), 431), (post(body=bytes(MIB + 1)), 413),
             (b"POST / HTTP/1.1\r\nContent-Length: 1000000000000\r\n\r\n", 413),
             (b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + b"1\r\nx\r\n" * (MIB + 1), 413),

@@ -1,10 +1,13 @@
 """The HTTP client, and the server's answers, forms, files, TLS and authentication."""
 import base64
+import email.utils
 import gzip
 import http.client
 import json
+import socket
 import ssl
 import subprocess
+import time
 
 import pytest
 
@@ -148,6 +151,38 @@ def test_the_app_answers_requests(work):
     server.stop()
 
 
+@pytest.mark.parametrize("status, length", [(204, None), (205, "0")])
+def test_an_answer_of_no_content_has_no_body(work, status, length):
+    work.configure("define stream In (id long, channel string);"
+                   "@publish('{{channel}}') define stream Reply (id long, channel string); from In insert into Reply;",
+                   [EVENT_MAP, rules("towardsHost", mapFrom={"payload.id": "metadata.requestId"},
+                                     defaultValue={"payload.channel": "@{httpServer.responseChannel}"}),
+                    rules("towardsTransport", mapFrom={"metadata.requestId": "payload.id"},
+                          set={"metadata.http.statusCode": status, "metadata.http.headers.Date": "the app's"}),
+                    "jsonCodec", "httpServer"], out=None)
+    work.serve()
+    with socket.create_connection(("127.0.0.1", work.port), timeout=60) as connection:
+        connection.sendall(b"POST / HTTP/1.0\r\n\r\n")
+        head, body = connection.makefile("rb").read().decode().lower().split("\r\n\r\n")
+    assert head.startswith(f"http/1.1 {status}") and head.count("date:") == 1 and body == ""
+    headers = dict(line.split(": ") for line in head.splitlines()[1:])
+    assert (headers.get("content-length"), headers["date"]) == (length, "the app's")
+
+
+def test_responses_have_the_date(work):
+    work.configure(COPIER, http_input())
+    work.serve("--no-state")
+
+    def date(body):
+        before = int(time.time()) - 1
+        written = fetch(work, "POST", "/", body)[0].getheader("Date")
+        assert written in [email.utils.formatdate(each, usegmt=True) for each in range(before, int(time.time()) + 1)]
+        return written
+    first = date('{"n": 1}')
+    wait_until(lambda: date('{"n": 1}') != first, pause=0.05)
+    assert date("bad") != first
+
+
 def test_forms_and_gzip_are_decoded(work):
     work.configure(COPIER, {"forms": [EVENT_MAP, {"httpServer": {"automaticResponses": True, "forms": True}}],
                             "json": http_input(matchPathPrefixes="/json", maxRequestBytes=1000)})
@@ -157,8 +192,29 @@ def test_forms_and_gzip_are_decoded(work):
     for body, status in (gzip.compress(b'{"n": 3}'), 202), (gzip.compress(b'{"n": 4}')[:-4], 400), (
             gzip.compress(b" " * 1001), 413):
         assert server.post(body, "/json", headers={"Content-Encoding": "gzip"})[0] == status
+    assert server.post(gzip.compress(b'{"n"') + gzip.compress(b": 5}"), "/json",
+                       headers={"Content-Encoding": "X-Gzip"})[0] == 202
     server.stop()
-    assert work.column("n") == [1, 2, 3]
+    assert work.column("n") == [1, 2, 3, 5]
+
+
+def test_the_client_unpacks_x_gzip(work, service):
+    service.answer = lambda request: (200, gzip.compress(b'{"n": 7}'), {"Content-Encoding": "x-gzip"})
+    work.configure("define stream In (n long); define stream Out (n long); from In insert into Asks;",
+                   source=file_input(), ask=[{"apama.eventMap": {"subscribeChannels": "Asks",
+                                                                 "defaultEventType": "Out"}},
+                                             "jsonCodec", service.element()])
+    work.write("in.jsonl", numbered([1]))
+    work.run()
+    assert work.column("n") == [7]
+
+
+def test_the_client_writes_the_names_in_a_multipart_form_as_they_are(work, service):
+    form = rules("towardsTransport", set={"metadata.contentType": "multipart/form-data", 'payload.größe:"x': "L"})
+    work.configure(COPIER, out=[TO_SERVICE, form, service.element()], source=file_input())
+    work.write("in.jsonl", numbered([1]))
+    work.run()
+    assert 'name="größe:%22x"\r\n\r\nL\r\n' in service.requests[0]["body"].decode()
 
 
 def test_multipart_forms_as_clients_write_them(work):
@@ -174,6 +230,7 @@ def test_multipart_forms_as_clients_write_them(work):
     assert post(form, "multipart/form-data; boundary=b; charset=UTF-8")[0] == 202
     assert post(f"A preamble\r\n{form}\r\n", 'Multipart/Form-Data; Boundary="b"')[0] == 202
     for body, cause in [(form[:-2], "cut short"), (form.replace("name=n", ""), "no name"), ("", "cut short"),
+                        (form.replace("Type: text/plain", "Transfer-Encoding: Base64"), "send its bytes as they are"),
                         (form.replace("name=n", "name=file"), "more than one field 'file'")]:
         assert cause in post(body)[1]["error"]
     assert post(form[:form.index("--b", 1)] * 10_001 + "--b--")[0] == 413
@@ -219,6 +276,25 @@ def test_nobody_is_let_in_while_the_users_file_is_gone(work):
     assert [post(), post(), post()] == [503] * 3
     (work.path / "away").rename(work.path / "users")
     wait_until(lambda: post() == 202)
+
+
+def test_a_hash_that_was_cut_short_is_named(work):
+    work.write("users", "# users\nfeed:$2y$05$" + "a" * 52)
+    work.configure(COPIER, http_input(authenticationType="HTTP_BASIC", allowedUsersFile="users"))
+    assert "users:2: this is not a line from htpasswd -B" in work.run(status=2).stderr
+
+
+def test_the_server_ends_tls_with_an_alert(work, certificate):
+    work.configure(COPIER, http_input(), {"tls": True, "tlsKeyFile": certificate, "tlsCertificateFile": certificate})
+    server, context = work.serve(), ssl.create_default_context(cafile=certificate)
+    context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+    leaving, staying = (context.wrap_socket(socket.create_connection(("127.0.0.1", work.port), timeout=60),
+                                            server_hostname="127.0.0.1", suppress_ragged_eofs=False) for _ in range(2))
+    staying.sendall(b"GET / HTTP/1.1\r\n\r\n")
+    assert b"405" in staying.recv(1000)
+    assert leaving.unwrap().recv(1000) == b""
+    server.stop()
+    assert staying.recv(1000) == b""
 
 
 def test_the_server_speaks_tls(work, certificate):

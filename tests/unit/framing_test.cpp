@@ -38,6 +38,8 @@ TEST_CASE("a request is framed the same however its bytes arrive") {
       {"A: b\nContent-Length: 3\r\n\r\nabc", "400"},
       {"Content-Length: 3\r\n" + chunked, "400"},
       {"Transfer-Encoding: gzip, chunked\r\n\r\n", "501"},
+      {"Transfer-Encoding: chunked, gzip\r\n\r\n", "400"},
+      {"Host: a\r\nhost: b\r\n\r\n", "400"},
       {chunked + "2;x=y\r\nab\r\n1\r\nc\r\n0\r\nTrailer: t\r\n\r\nPOST", "abc"},
       {chunked + "2\r\nabc\r\n0\r\n\r\n", "400"},
       {chunked + "2\r\nab\r\n", "more"},
@@ -50,4 +52,13 @@ TEST_CASE("a request is framed the same however its bytes arrive") {
       CHECK_MESSAGE(frame("POST / HTTP/1.1\r\n" + rest, piece) == expected, rest.substr(0, 80));
   }
   for (const size_t piece : {1, 100}) CHECK(frame("\xFFGET / HTTP/1.1\r\n\r\n", piece) == "400");
+}
+
+TEST_CASE("a request line may have 8192 bytes") {
+  const auto request = [](size_t size) { return "GET /" + std::string(size - 16, 'a') + " HTTP/1.1\r\n\r\n"; };
+  for (const size_t piece : {1000, 100'000}) {
+    CHECK(frame(request(8192), piece).empty());
+    CHECK(frame(request(8193), piece) == "414");
+    CHECK(frame(request(70'000), piece) == "414");
+  }
 }

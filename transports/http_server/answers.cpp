@@ -37,7 +37,8 @@ http::Response response_in(const Message& message, Arena& arena) {
   if (!message.payload.is_null() && !message.payload.is_string())
     throw Error("its payload is {}, not bytes", describe(message.payload.kind()));
   http::Response response{static_cast<int>(*status), {}, http::headers_of(message, arena)};
-  if (message.payload.is_string() && *status != 204 && *status != 304) response.body = message.payload.text();
+  const bool has_body = *status != 204 && *status != 205 && *status != 304;
+  if (message.payload.is_string() && has_body) response.body = message.payload.text();
   for (std::string& cookie : http::cookies_of(message, arena))
     response.headers.emplace_back("Set-Cookie", std::move(cookie));
   return response;

@@ -15,6 +15,12 @@ bool has_type(std::string_view header, std::string_view type) {
 }
 bool is_multipart(std::string_view content_type) { return has_type(content_type, "multipart/form-data"); }
 
+// RFC 7578 retired the others. Taken as they are, they would pass for the content.
+void check_transfer_encoding(const std::string& encoding) {
+  if (encoding == "base64" || encoding == "quoted-printable")
+    throw Error("a part of the form has the Content-Transfer-Encoding {}; send its bytes as they are", encoding);
+}
+
 // `text` is all that lies between two boundaries.
 FormPart part_in(std::string_view text) {
   constexpr std::string_view head_end = "\r\n\r\n";
@@ -24,6 +30,7 @@ FormPart part_in(std::string_view text) {
     const std::string name = lower_case(line.substr(0, line.find(':')));
     const std::string_view value = trim(without_prefix(line.substr(name.size()), ":"));
     if (name == "content-type") part.content_type = value;
+    if (name == "content-transfer-encoding") check_transfer_encoding(lower_case(value));
     if (name != "content-disposition") continue;
     part.name = http::parameter_in(value, "name");
     part.filename = http::parameter_in(value, "filename");

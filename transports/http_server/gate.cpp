@@ -15,6 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// crypt_rn fails on a hash of another size, or matches it with nothing, and either looks like a wrong password.
+constexpr size_t bcrypt_size = 60;
+
 // Comparing digests tells an observer nothing about how close a guess was.
 std::string digest(std::string_view secret) {
   std::string bytes(SHA256_DIGEST_LENGTH, '\0');
@@ -73,7 +76,8 @@ void Gate::take_users(std::string_view text) {
     ++number;
     if (line.empty() || line.starts_with('#')) continue;
     const size_t colon = line.find(":$2");
-    if (colon == std::string_view::npos) throw Error("{}:{}: this is not a line from htpasswd -B", users_file_, number);
+    if (colon == std::string_view::npos || line.substr(colon + 1).size() != bcrypt_size)
+      throw Error("{}:{}: this is not a line from htpasswd -B", users_file_, number);
     hashes_.emplace(line.substr(0, colon), line.substr(colon + 1));
   }
 }

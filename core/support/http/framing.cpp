@@ -10,6 +10,7 @@ namespace {
 constexpr std::string_view line_end = "\r\n";
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t most_headers = 200;
+constexpr size_t longest_request_line = 8192;  // with its CRLF: cpp-httplib takes no more
 
 [[noreturn]] void refuse(int status, std::string_view cause) { throw FramingError{refusal(status, cause)}; }
 [[noreturn]] void refuse_size(size_t limit) {
@@ -41,6 +42,8 @@ bool Framer::read_head(Buffer& in) {
     in.drop_front(std::min(in.view().find_first_not_of(line_end), in.size()));  // some clients end a body with one
   const std::string_view bytes = in.view().substr(0, largest_head);
   if (!bytes.empty() && !is_token_character(bytes[0])) refuse(400, "this is not plain HTTP");
+  if (bytes.size() >= longest_request_line && bytes.find('\n') >= longest_request_line)
+    refuse(414, fmt::format("the request line is over the limit of {} bytes", longest_request_line));
   const size_t resume = next_ - std::min<size_t>(next_, 3);
   const size_t end = bytes.find("\r\n\r\n", resume);
   if (end == npos) {
@@ -54,7 +57,7 @@ bool Framer::read_head(Buffer& in) {
   if (std::ranges::any_of(request_line(in), is_control)) refuse(400, "the request line holds a control character");
   is_old_version_ = request_line(in).ends_with("HTTP/1.0");
   keeps_alive_ = !is_old_version_;
-  size_t count = 0;
+  size_t count = 0, hosts = 0;
   for_each_header(bytes.substr(line_size_ + line_end.size()), [&](std::string_view line, const Header& header) {
     if (++count > most_headers) refuse(431, fmt::format("there are more than {} headers", most_headers));
     if (!std::ranges::all_of(header.name, is_token_character) || std::ranges::any_of(line, is_control)) {
@@ -62,6 +65,7 @@ bool Framer::read_head(Buffer& in) {
     }
     char* const name = in.data() + (header.name.data() - bytes.data());
     std::ranges::transform(header.name, name, lower_case_letter);
+    if (header.name == "host" && ++hosts > 1) refuse(400, "there is more than one Host header");
     read_header(header);
   });
   if (expecting_ == Expecting::chunk_size && (has_length_ || is_old_version_)) {
@@ -78,7 +82,8 @@ void Framer::read_header(const Header& header) {
     body_size_ = *length;
   } else if (header.name == "transfer-encoding") {
     if (!equal_ignoring_case(header.value, "chunked") || expecting_ == Expecting::chunk_size) {
-      refuse(501, "the only Transfer-Encoding supported is chunked");
+      const bool has_known_end = lower_case(header.value).ends_with("chunked");
+      refuse(has_known_end ? 501 : 400, "the only Transfer-Encoding supported is chunked");
     }
     expecting_ = Expecting::chunk_size;
   } else if (header.name == "connection") {

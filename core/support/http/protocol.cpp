@@ -1,5 +1,6 @@
 #include "core/support/http/protocol.hpp"
 
+#include <fmt/chrono.h>
 #include <httplib.h>
 
 #include "core/support/json.hpp"
@@ -103,8 +104,7 @@ const Target* Protocol::decode(std::string_view request_line) {
                  start = std::min(request_line.find('?'), end);
     std::string_view query = without_prefix(request_line.substr(start, end - start), "?");
     query = query.substr(0, query.find('#'));
-    if (request_line.size() > CPPHTTPLIB_REQUEST_URI_MAX_LENGTH || query.find(' ') != std::string_view::npos)
-      return nullptr;
+    if (query.find(' ') != std::string_view::npos) return nullptr;
     library_->exchange(
         std::string(request_line).erase(start, end - start), false, unused,
         [&](const httplib::Request& request, httplib::Response&) {
@@ -114,7 +114,17 @@ const Target* Protocol::decode(std::string_view request_line) {
   return last_target_.method.empty() ? nullptr : &last_target_;
 }
 
+// All dates are of one length, so the plain 202 is amended in place and nothing is allocated.
+void Protocol::set_date(std::time_t now) {
+  const size_t place = accepted_.view().find(date_);
+  dated_at_ = now;
+  date_.clear();
+  fmt::format_to(std::back_inserter(date_), "{:%a, %d %b %Y %T} GMT", fmt::gmtime(now));
+  if (!accepted_.empty()) std::ranges::copy(date_, accepted_.data() + place);
+}
+
 void Protocol::write(const Response& response, Manner manner, Buffer& out) {
+  if (const std::time_t now = std::time(nullptr); now != dated_at_) set_date(now);
   const bool is_plain = response.status == 202 && response.body.empty() && response.headers.empty() && !manner.closes &&
                         !manner.is_old_version;
   if (!is_plain || accepted_.empty()) {
@@ -123,6 +133,7 @@ void Protocol::write(const Response& response, Manner manner, Buffer& out) {
                          written.status = response.status;
                          written.body = response.body;
                          for (const auto& [name, value] : response.headers) written.set_header(name, value);
+                         if (!written.has_header("Date")) written.set_header("Date", date_);
                          if (!written.body.empty() && !written.has_header("Content-Type"))
                            written.set_header("Content-Type", "application/json");
                          if (manner.is_old_version && !manner.closes) written.set_header("Connection", "keep-alive");

@@ -2,6 +2,7 @@
 // Its interface changes between versions, so only protocol.cpp sees it.
 #pragma once
 
+#include <ctime>
 #include <memory>
 
 #include "core/support/buffer.hpp"
@@ -28,10 +29,15 @@ class Protocol {
 
  private:
   class Library;
+
+  void set_date(std::time_t now);
+
   std::unique_ptr<Library> library_;
   std::string last_line_;
   Target last_target_;
   Buffer accepted_;
+  std::time_t dated_at_ = 0;
+  std::string date_;
 };
 
 }  // namespace catena::http

@@ -103,6 +103,8 @@ void Server::run() {
     send_replies();
     if (now_ >= next_sweep_ && phase_ != Phase::suspended) sweep();
   }
+  if (phase_ != Phase::finishing) return;
+  for (const Connection& connection : connections_) connection.wire.say_goodbye();
 }
 
 bool Server::keeps_running() {
@@ -169,9 +171,9 @@ void Server::on_ready(Connection& connection) {
 
 void Server::receive(Connection& connection) {
   const ssize_t got = connection.wire.receive(received_.room(read_size), read_size);
-  if (got < 0 && (errno == EAGAIN || errno == EINTR)) return;
-  if (got <= 0) return close(connection);
-  if (connection.stage == Connection::lingering) return;
+  if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) return close(connection);
+  watch(connection, got < 0 && connection.wire.waits_to_send() ? EPOLLOUT : EPOLLIN);
+  if (got < 0 || connection.stage == Connection::lingering) return;
   if (connection.in.empty()) connection.deadline = now_ + settings_.request_time;
   connection.in.append({received_.data(), static_cast<size_t>(got)});
   read_request(connection);
@@ -189,7 +191,8 @@ void Server::read_request(Connection& connection) {
       handler_->on_request(connection.ticket, {target, headers_, framer.body(connection.in), connection.socket.name()});
       connection.in.drop_front(std::exchange(framer, {}).size());
     } else if (!had_head && framer.expects_continue()) {
-      connection.wire.send("HTTP/1.1 100 Continue\r\n\r\n");
+      connection.out.append("HTTP/1.1 100 Continue\r\n\r\n");  // what does not fit now goes with the response
+      connection.out.drop_front(std::max<ssize_t>(connection.wire.send(connection.out.view()), 0));
     }
   } catch (const FramingError& error) {
     return refuse(connection, error.response);
@@ -204,7 +207,7 @@ bool Server::read_head(Connection& connection) {
   Framer& framer = connection.framer;
   if (!framer.read_head(connection.in)) return false;
   const Target* target = protocol_.decode(framer.request_line(connection.in));
-  if (!target) throw FramingError{refusal(400, "the request line is malformed, or over 8192 bytes")};
+  if (!target) throw FramingError{refusal(400, "the request line is malformed")};
   connection.manner = {!framer.keeps_alive(), framer.is_old_version(), target->method == "HEAD"};
   connection.body_limit = handler_->body_limit(*target);
   return true;
@@ -266,6 +269,7 @@ void Server::count_memory(Connection& connection) {
 }
 
 void Server::close(Connection& connection) {
+  connection.wire.say_goodbye();
   buffered_bytes_ -= connection.counted;
   const Ticket ticket = connection.ticket;
   free_.push_back(ticket % next_use);

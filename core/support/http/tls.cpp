@@ -53,9 +53,16 @@ ssize_t Wire::send(std::string_view bytes) const {
   return outcome(SSL_write(session_.get(), bytes.data(), static_cast<int>(std::min<size_t>(bytes.size(), INT_MAX))));
 }
 
-void Wire::end_sending() const {
-  if (session_) SSL_shutdown(session_.get());
+bool Wire::waits_to_send() const { return session_ && SSL_want_write(session_.get()); }
+
+void Wire::say_goodbye() const {
+  if (!session_) return;
+  SSL_shutdown(session_.get());
   ERR_clear_error();
+}
+
+void Wire::end_sending() const {
+  say_goodbye();
   ::shutdown(socket_, SHUT_WR);
 }
 
@@ -63,6 +70,8 @@ ssize_t Wire::outcome(int result) const {
   if (result > 0) return result;
   const int error = SSL_get_error(session_.get(), result);
   ERR_clear_error();
+  // After these, nothing more may be sent.
+  if (error == SSL_ERROR_SYSCALL || error == SSL_ERROR_SSL) SSL_set_quiet_shutdown(session_.get(), 1);
   errno = error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? EAGAIN : ECONNRESET;
   return -1;
 }

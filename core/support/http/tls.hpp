@@ -29,6 +29,10 @@ class Wire {
   Wire(const File& socket, const TlsIdentity& identity);
   ssize_t receive(char* into, size_t size) const;
   ssize_t send(std::string_view bytes) const;
+  /// Whether the last call is held up by a full socket, as receive() can be in a handshake.
+  bool waits_to_send() const;
+  /// Tells a TLS peer that no more will come, so that it can tell the end from a cut.
+  void say_goodbye() const;
   void end_sending() const;
 
  private:
