@@ -1,7 +1,7 @@
 """CSV, Base64, compression, lines and event strings, both ways."""
 import pytest
 
-from harness import COPIER, EVENT_MAP, LIST, file_input, numbered
+from harness import COPIER, EVENT_MAP, LIST, file_input, http_input, numbered
 
 PAIRS = "define stream In (name string, n long); from In insert into Out;"
 SEND = {"apama.eventMap": {"subscribeChannels": "Out"}}
@@ -51,3 +51,20 @@ def test_dead_letters_are_copied_to_a_channel(work):
     work.write("in.jsonl", "oops\n")
     work.run(status=1)
     assert work.column("payload") == [letter["payload"] for letter in work.dead_letters()] == ["oops"]
+
+
+def zstd_frame(content, window_log=17):
+    """With one block, which is not compressed."""
+    block = (len(content) << 3 | 1).to_bytes(3, "little")
+    return b"\x28\xb5\x2f\xfd\x00" + bytes([window_log - 10 << 3]) + block + content
+
+
+def test_zstd_frames_may_be_joined_but_not_cut_short_or_greedy(work):
+    work.configure(COPIER, [EVENT_MAP, "jsonCodec", {"compressionCodec": {"format": "zstd"}}, http_input()[-1]])
+    server, skippable = work.serve("--no-state"), b"\x50\x2a\x4d\x18\x01\x00\x00\x00x"
+    joined = zstd_frame(b'{"n"') + skippable + zstd_frame(b": 1}")
+    assert "cut short" in server.post(joined[:-1])[1]["error"]
+    assert "too much memory" in server.post(zstd_frame(b'{"n": 2}', window_log=28))[1]["error"]
+    assert server.post(joined)[0] == 202
+    server.stop()
+    assert work.column("n") == [1]
