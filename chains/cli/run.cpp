@@ -1,5 +1,4 @@
 // `catena run` and `catena check`.
-#include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -58,10 +57,6 @@ class Signals {
   static inline std::atomic<unsigned> last_resort_seconds = 30;
   static inline std::atomic<bool> is_counting = false;
 };
-
-// By default glibc makes eight arenas for each core, and as threads come and go each grows to the largest burst that
-// it ever served. malloc_trim() gives little of that back.
-void limit_arenas() { ::mallopt(M_ARENA_MAX, std::max(static_cast<int>(parallel::usable_cores()), 2)); }
 
 void allow_many_connections() {
   rlimit limit{};
@@ -146,7 +141,6 @@ void stop(Service& service, const Supervisor& supervisor) {
 }  // namespace
 
 int run(const RunOptions& options) {
-  limit_arenas();
   Runtime runtime(options.threads);
   Supervisor& supervisor = runtime.supervisor;
   const Signals signals(supervisor);
