@@ -1,6 +1,6 @@
 project_root = include_directories('../..')
 threads_dep = dependency('threads')
-xxhash_dep = dependency('libxxhash')
+xxhash_dep = dependency('libxxhash', version: '>= 0.8')  # from when XXH3's results are fixed
 
 support_lib = static_library('catena-support',
   'arena.cpp', 'binary.cpp', 'charset.cpp', 'diagnostic.cpp', 'file.cpp', 'json_reader.cpp', 'json_writer.cpp', 

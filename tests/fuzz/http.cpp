@@ -1,7 +1,14 @@
-// A connection's bytes must give the same requests however they are cut up.
+// A connection's bytes must give the same requests however they are cut up. They are also read as a form and as a
+// response.
+#include <sys/socket.h>
+
+#include <catena/value.hpp>
+
 #include "core/support/http/framing.hpp"
 #include "core/support/http/protocol.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "transports/http_client/wire.hpp"
+#include "transports/http_server/form.hpp"
 
 namespace catena::fuzz {
 namespace {
@@ -30,11 +37,35 @@ std::vector<std::string> frame(std::string_view bytes, size_t piece) {
   return parts;
 }
 
+// The first line is its Content-Type.
+void read_form(std::string_view bytes) {
+  const std::string_view type = bytes.substr(0, bytes.find('\n'));
+  const std::string_view body = bytes.substr(std::min(type.size() + 1, bytes.size()));
+  if (!is_form(type, body)) return;
+  try {
+    for (const FormPart& part : decode_form(type, body)) require(part.content.size() <= body.size());
+  } catch (const Error&) {  // a refusal
+  }
+}
+
+void read_response(std::string_view bytes) {
+  int ends[2];
+  require(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+  require(::write(ends[1], bytes.data(), bytes.size()) == std::ssize(bytes));
+  ::close(ends[1]);
+  client::Reply reply;
+  char summary[100];
+  if (client::Wire(ends[0], nullptr, reply).read(summary, sizeof summary) > 0)
+    require(reply.response.status >= 100 && reply.response.body.size() < bytes.size());
+  ::close(ends[0]);
+}
+
 }  // namespace
 
 void try_input(std::string_view bytes) {
   const std::vector<std::string> whole = frame(bytes, bytes.size());
   require(frame(bytes, 1) == whole && frame(bytes, 7) == whole);
+  bytes.starts_with("HTTP/") ? read_response(bytes) : read_form(bytes);
 }
 
 }  // namespace catena::fuzz

@@ -2,7 +2,8 @@
 fuzz_targets = {
   'checkpoint': [[], engine_dep],
   'event_string': [files('../../chains/correlator/event_string.cpp'), support_dep],
-  'http': [[], http_dep],
+  'http': [files('../../transports/http_client/wire.cpp', '../../transports/http_server/form.cpp'),
+    [http_dep, dependency('cpp-httplib'), dependency('openssl')]],
   'journal': [[], chains_dep],
   'properties': [files('../../chains/config/properties.cpp'), support_dep],
   'siddhiql': [[], engine_dep],

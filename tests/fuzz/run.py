@@ -76,6 +76,11 @@ def http():
     yield from literals("test_http.py", rb"\r\n")
     yield b"POST /a%20b?c=d HTTP/1.1\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\n{}GET / HTTP/1.0\r\n\r\n"
     yield b"PUT / HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n2;x\r\n{}\r\n0\r\nA: b\r\n\r\n"
+    yield b"HTTP/1.1 100\r\n\r\nHTTP/1.1 200 OK\r\nA: b\r\n c\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}"
+    yield b"HTTP/1.0 404 No\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\nA: b\r\n\r\n"
+    yield b"application/x-www-form-urlencoded\na=b+c&d=%41"
+    yield (b'multipart/form-data; boundary="x"\n--x\r\nContent-Disposition: form-data; name="a"; filename=b\r\n'
+           b"Content-Type: text/plain\r\nContent-Transfer-Encoding: binary\r\n\r\nc\r\n--x--")
 
 
 def properties():
