@@ -138,3 +138,14 @@ def test_a_table_without_transactions_can_only_be_read(work, database):
     run(work, database, INSERT, status=1)
     assert "has no transactions" in work.errors
     assert run(work, database, "from In join A select A.v as n insert into Out;") == [7, 7, 7]
+
+
+@on("postgresql", "mariadb")
+def test_a_look_up_sees_a_row_whose_key_was_rounded(work, database):
+    database.run("CREATE TABLE A (k date PRIMARY KEY, v integer)")
+    noon, midnight = 129_600_000, 86_400_000
+    work.configure(app(database, f"{INSERT} from In join A on A.k == {midnight}L select A.v as n insert into Out;")
+                   .replace("k int", "k long"), input=file_input())
+    work.write("in.jsonl", json.dumps({"k": noon, "v": 7}))
+    work.run("--no-state")
+    assert work.column("n") == [7]

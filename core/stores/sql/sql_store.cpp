@@ -30,6 +30,13 @@ const ExistingColumn* find_column(const ExistingTable& table, std::string_view n
   return found == table.columns.end() ? nullptr : &*found;
 }
 
+// Whether it may give back another value than it was given: padded, rounded or spelt its own way.
+bool may_alter(const ExistingColumn& column, Type type, const Form& form) {
+  if (type == Type::float32 || type == Type::float64 || column.is("bpchar", "char", "nchar", "CHAR", "uuid"))
+    return true;
+  return form.read != Form().read && (type < Type::string || form.probe.empty());
+}
+
 void require_held(const Request& request, Parameters parameters, const Dialect& dialect) {
   for (const Value& value : parameters.values) {
     if (!dialect.holds_nul && value.is_string() && value.text().find('\0') != std::string_view::npos)
@@ -153,14 +160,14 @@ Layout SqlStore::check(const Table& table, const ExistingTable& existing) const 
   const auto keeps_key = [&](const std::vector<std::string>& unique) { return std::ranges::all_of(unique, is_in_key); };
   if (table.is_written && !table.primary_key.empty() && std::ranges::none_of(existing.unique_keys, keeps_key))
     throw Error("the table '{}' has no primary key or unique index on the attributes of @PrimaryKey", table.name);
-  const auto pads = [&](size_t key) {
-    return find_column(existing, names[key])->is("bpchar", "char", "nchar", "CHAR");
+  const auto may_be_altered = [&](size_t key) {
+    return may_alter(*find_column(existing, names[key]), table.columns[key].type, layout.columns[key].form);
   };
   layout.has_trigger = existing.has("trigger");
   layout.ties_rows = layout.has_trigger || existing.has("view") || existing.has("constraint") ||
                      existing.has("parent " + bare_name(table)) ||
                      !std::ranges::all_of(existing.unique_keys, keeps_key) ||
-                     std::ranges::any_of(table.primary_key, pads);
+                     std::ranges::any_of(table.primary_key, may_be_altered);
   return layout;
 }
 
