@@ -118,7 +118,8 @@ void HttpEndpoint::turn_away() {
 }
 
 void HttpEndpoint::turn_away_oldest() {
-  const http::Response full = http::refusal(503, "there is no room just now, since an output is behind");
+  const http::Response full =
+      http::refusal(503, "there is no room just now, since an output, the disk or a database is behind");
   for (const uint64_t tag : waiting_.front().tags)
     answers_itself_ ? server_->reply(tag, full) : answers_.refuse(static_cast<int64_t>(tag), full);
   drop_oldest();
