@@ -2,7 +2,13 @@
 
 namespace catena::engine {
 
+void declare_windows(query::Catalog& catalog);
+void declare_functions(query::Catalog& catalog);
+void declare_periods(query::Catalog& catalog);
 // Each of these is defined in one file under aggregates/.
+void declare_totals(query::Catalog& catalog);
+void declare_extremes(query::Catalog& catalog);
+void declare_distinct(query::Catalog& catalog);
 void declare_collectors(query::Catalog& catalog);
 void declare_percentile(query::Catalog& catalog);
 
