@@ -1,4 +1,5 @@
 // `catena run` and `catena check`.
+#include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -57,6 +58,13 @@ class Signals {
   static inline std::atomic<unsigned> last_resort_seconds = 30;
   static inline std::atomic<bool> is_counting = false;
 };
+
+// Left to itself, glibc raises these thresholds to fit the largest block that it has freed, and then each thread's
+// arena keeps the most that it ever held.
+void give_freed_memory_back() {
+  ::mallopt(M_TRIM_THRESHOLD, 256 << 10);
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+}
 
 void allow_many_connections() {
   rlimit limit{};
@@ -141,6 +149,7 @@ void stop(Service& service, const Supervisor& supervisor) {
 }  // namespace
 
 int run(const RunOptions& options) {
+  give_freed_memory_back();
   Runtime runtime(options.threads);
   Supervisor& supervisor = runtime.supervisor;
   const Signals signals(supervisor);
