@@ -1,6 +1,7 @@
 // Sums of doubles that lose nothing, so that taking a value away again leaves no trace of it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory>
@@ -57,7 +58,7 @@ class ExactSum {
     for (size_t pass = 1; pass < width; ++pass) distil(parts);
     return parts;
   }
-  bool is_blank() const { return parts_ == std::array<double, width>() && !remainder_; }
+  bool is_blank() const { return std::ranges::count(parts_, 0.0) == width && !remainder_; }
 
   void persist(Encoder& archive) const {
     if (remainder_) archive(StateMark::remainder, *remainder_);

@@ -56,7 +56,7 @@ const Finder::Probe* Finder::probe(Evaluator& e) const {
 void Finder::add_candidates(size_t way, const Probe& probe, size_t row, bool one_will_do) const {
   if (probe.is_hopeless && probe.is_hopeless[row]) return;
   const Index& index = *indexes_[way];
-  if (row + Relation::lookahead < probe.size) rows.prefetch(index, probe.keys + row);
+  if (row + Relation::lookahead < probe.size) rows.prefetch_look_ups(index, probe.keys + row);
   if (!index.shape.ordered_by && !one_will_do) return index.find(probe.keys[row], found_);
   if (!index.shape.ordered_by)
     return index.first(probe.keys[row]) == no_entry ? void() : found_.push_back(index.first(probe.keys[row]));

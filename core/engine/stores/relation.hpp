@@ -77,7 +77,7 @@ class Relation final : private SlotUser {
   bool is_empty(Slot owner) const override { return owned_[owner].is_empty(); }
   void for_each(Slot owner, auto visit) const { links_.for_each(owned_[owner], visit); }
   /// A look-up misses the cache three times in a row. `keys` are those of the look-ups to come, and enough of them.
-  [[gnu::always_inline]] void prefetch(const Index& index, const Slot* keys) const {
+  [[gnu::always_inline]] void prefetch_look_ups(const Index& index, const Slot* keys) const {
     __builtin_prefetch(&index.lists_[keys[lookahead]]);
     if (const Entry soon = index.first(keys[lookahead * 2 / 3]); soon != no_entry) __builtin_prefetch(&rows_[soon]);
     if (const Entry next = index.first(keys[lookahead / 3]); next != no_entry)
